@@ -1,0 +1,3 @@
+from pjrt_vendor.cli.main import main
+
+main()

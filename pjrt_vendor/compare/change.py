@@ -1,0 +1,21 @@
+"""One difference between two pins."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Area = Literal["cuda", "gpu", "platform", "backend", "api", "ffi", "proto", "file"]
+Kind = Literal["added", "removed", "changed"]
+Break = Literal["source", "abi", "wire", "json", "platform", "gpu"]
+
+
+@dataclass(frozen=True)
+class Change:
+    area: Area
+    kind: Kind
+    name: str
+    breaks: tuple[Break, ...] = ()
+    detail: str = ""
+    #: What the name is, for summing up: `function`, `struct`, `field`, `enum value`, `version`.
+    what: str = ""
+    #: How a project's code spells the name, to find the lines that a break concerns.
+    identifiers: tuple[str, ...] = ()

@@ -1,0 +1,1 @@
+"""One module per job, each a list of steps."""

@@ -1,0 +1,1 @@
+"""Getting plugins, reading them and running them."""

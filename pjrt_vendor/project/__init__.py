@@ -1,0 +1,1 @@
+"""The config, the lock, and the one writer of a user's files."""

@@ -1,0 +1,153 @@
+"""The one writer of a user's files: all of a change, or none of it.
+
+New contents and copies of the old ones are first staged beside the project's files. A journal then
+marks the change as under way, and renames carry it out. Removing the journal commits it. Whoever
+finds a journal undoes the change, by renames again, which a full disk does not stop.
+"""
+
+import contextlib
+import json
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from pjrt_vendor.core.errors import OutsideError
+from pjrt_vendor.core.paths import inside
+from pjrt_vendor.core.session import Session
+from pjrt_vendor.core.text import plural, sha256
+from pjrt_vendor.project.mutex import hold
+
+STATE_DIR = ".pjrt-vendor"
+_STAGE = f"{STATE_DIR}/writing"
+_JOURNAL = "journal.json"
+
+
+def write_files(root: Path, changes: Mapping[str, bytes | None]) -> None:
+    """Give each path its content, or delete it for None. Call it inside `exclusive`."""
+    if not changes:
+        return
+    targets = [inside(root, path) for path in changes]
+    stage = inside(root, _STAGE)
+    try:
+        _stage(stage, targets, changes)
+        for number, (target, data) in enumerate(zip(targets, changes.values(), strict=True)):
+            if data is None:
+                target.unlink(missing_ok=True)
+            else:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                (stage / f"{number}.new").replace(target)
+        _flush_folders({target.parent for target in targets})
+        (stage / _JOURNAL).unlink()
+    except BaseException as error:
+        _undo(root)
+        if not isinstance(error, OSError):
+            raise
+        raise OutsideError(
+            f"cannot write {error.filename2 or error.filename or root}: {error.strerror}",
+            hint="The project is as it was. Mend the cause and run the command again.",
+            code="disk",
+        ) from None
+    for target, data in zip(targets, changes.values(), strict=True):
+        if data is None:
+            _remove_empty_folders(root, target.parent)
+    _clear_stage(root)
+
+
+def is_unfinished(root: Path) -> bool:
+    """Whether a write is under way, or was cut short."""
+    return (root / _STAGE).exists()
+
+
+@contextlib.contextmanager
+def exclusive(root: Path, session: Session) -> Iterator[None]:
+    """Keep other commands from writing, and first recover from one that was cut short."""
+    with hold(root, session):
+        if is_unfinished(root):
+            restored = _undo(root)
+            outcome = f"put {plural(restored, 'file')} back" if restored else "no file was damaged"
+            session.warn(f"recovered from an interrupted command: {outcome}")
+        yield
+
+
+def _stage(stage: Path, targets: list[Path], changes: Mapping[str, bytes | None]) -> None:
+    stage.mkdir(parents=True)
+    ignore = stage.parent / ".gitignore"
+    ignore.unlink(missing_ok=True)
+    _create(ignore, b"*\n")
+    for number, (target, data) in enumerate(zip(targets, changes.values(), strict=True)):
+        mode = target.stat().st_mode if target.exists() else None
+        if mode is not None:
+            _create(stage / f"{number}.old", target.read_bytes(), mode)
+        if data is not None:
+            _create(stage / f"{number}.new", data, mode)
+    journal = [
+        [path, None if data is None else sha256(data), target.exists()]
+        for target, (path, data) in zip(targets, changes.items(), strict=True)
+    ]
+    _create(stage / "journal.new", json.dumps(journal).encode())
+    (stage / "journal.new").replace(stage / _JOURNAL)
+    _flush_folders({stage})
+
+
+def _undo(root: Path) -> int:
+    """Put back the files of an unfinished change, and count them."""
+    try:
+        journal = json.loads(inside(root, f"{_STAGE}/{_JOURNAL}").read_bytes())
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        journal = []
+    restored = 0
+    for number, (path, new_hash, existed) in enumerate(journal):
+        target, old = inside(root, path), inside(root, f"{_STAGE}/{number}.old")
+        # Any other content is still the old one, or the user's work since the crash.
+        if (sha256(target.read_bytes()) if target.is_file() else None) == new_hash:
+            if old.exists():
+                old.replace(target)
+                restored += 1
+            elif target.is_file() and not existed:
+                target.unlink()
+                restored += 1
+        if not existed:
+            _remove_empty_folders(root, target.parent)
+    _clear_stage(root)
+    return restored
+
+
+def _clear_stage(root: Path) -> None:
+    stage = inside(root, _STAGE)
+    if not stage.is_dir():
+        return
+    (stage / _JOURNAL).unlink(missing_ok=True)
+    for leftover in stage.iterdir():
+        leftover.unlink()
+    if {path.name for path in stage.parent.iterdir()} == {".gitignore", stage.name}:
+        (stage.parent / ".gitignore").unlink()
+    _remove_empty_folders(root, stage)
+
+
+def _create(path: Path, data: bytes, mode: int | None = None) -> None:
+    with path.open("xb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    if mode is not None:
+        path.chmod(mode & 0o7777)
+
+
+def _flush_folders(folders: set[Path]) -> None:
+    for folder in folders:
+        # Windows cannot open a folder, and some file systems cannot flush one.
+        with contextlib.suppress(OSError):
+            descriptor = os.open(folder, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
+
+def _remove_empty_folders(root: Path, folder: Path) -> None:
+    top = root.resolve()
+    with contextlib.suppress(OSError):
+        while folder != top:
+            with contextlib.suppress(FileNotFoundError):
+                folder.rmdir()
+            folder = folder.parent

@@ -1,0 +1,1 @@
+"""Edits to file contents: bytes in, bytes out."""

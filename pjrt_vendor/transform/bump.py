@@ -1,0 +1,92 @@
+"""Update versions in the user's own files, and no other byte of them."""
+
+import bisect
+import re
+from collections.abc import Mapping
+
+from pjrt_vendor.core.errors import ConfigError, FindingError
+from pjrt_vendor.core.release import version_of
+from pjrt_vendor.core.settings import Bump
+from pjrt_vendor.core.text import BOM, decode, encode, fill
+
+VALUE_NAMES = (
+    *("commit", "short_commit", "release", "plugin_version", "api_version"),
+    *("cuda", "cuda_major", "cuda_major_minor", "cudnn", "nccl", "nvshmem"),
+)
+
+
+def pin_values(
+    commit: str | None, release: str | None, api_version: str | None, cuda: Mapping[str, str]
+) -> dict[str, str]:
+    """The known values of `VALUE_NAMES`."""
+    cuda_parts = cuda.get("cuda", "").split(".")
+    values = {
+        "commit": commit,
+        "short_commit": commit and commit[:7],
+        "release": release,
+        "plugin_version": release and version_of(release),
+        "api_version": api_version,
+        "cuda_major": cuda_parts[0],
+        "cuda_major_minor": ".".join(cuda_parts[:2]),
+        **cuda,
+    }
+    return {name: value for name, value in values.items() if value}
+
+
+def wanted_text(bump: Bump, values: dict[str, str]) -> str:
+    for name in re.findall(r"\{(\w+)\}", bump.value):
+        if name not in values:
+            raise ConfigError(
+                f"[[bump]] for {bump.file}: {{{name}}} is not known at this pin",
+                hint=_why_unknown(name, values.get("release")),
+                code="unknown-value",
+            )
+    return fill(bump.value, values)
+
+
+def current_texts(bump: Bump, data: bytes | None) -> list[str]:
+    return [match[1] for match in _matches(bump, data)]
+
+
+def apply_bump(bump: Bump, data: bytes | None, value: str) -> bytes:
+    matches = _matches(bump, data)
+    assert data is not None
+    bom = BOM if data.startswith(BOM) else b""
+    text = data.removeprefix(BOM).decode("utf-8", "surrogateescape")
+    # The pattern saw the text without the CR of each CRLF. These are the places that lost one.
+    lost = [match.start() - n for n, match in enumerate(re.finditer("\r\n", text))]
+    for match in reversed(matches):
+        start, end = (at + bisect.bisect_left(lost, at) for at in match.span(1))
+        text = text[:start] + value + text[end:]
+    result = bom + encode(text)
+    if [match[1] for match in _find(bump, result)] != [value] * len(matches):
+        raise ConfigError(
+            f"[[bump]] for {bump.file}: the pattern would not find {value!r} again once written",
+            hint="Widen its group so that it matches both the old and the new value.",
+        )
+    return result
+
+
+def _find(bump: Bump, data: bytes) -> list[re.Match[str]]:
+    return [match for match in re.finditer(bump.pattern, decode(data)) if match[1] is not None]
+
+
+def _matches(bump: Bump, data: bytes | None) -> list[re.Match[str]]:
+    if matches := _find(bump, data) if data is not None else []:
+        return matches
+    problem = "the file does not exist" if data is None else f"nothing matches {bump.pattern}"
+    raise FindingError(
+        f"[[bump]] for {bump.file}: {problem}",
+        hint="Mend its `file` or `pattern` in the config.",
+        code="no-match",
+    )
+
+
+def _why_unknown(name: str, release: str | None) -> str:
+    if name == "api_version":
+        return "It is read from xla/pjrt/c/pjrt_c_api.h, which this commit lacks."
+    if release is None:
+        return "It comes from a ZML release. Add [releases] to the config, and pin one."
+    if name == "plugin_version":
+        return f"{release} has no version number. Use {{release}}."
+    return f"ZML's build settings do not state it for {release}. Remove that [[bump]]."

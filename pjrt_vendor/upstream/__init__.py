@@ -1,0 +1,1 @@
+"""XLA's files and ZML's releases, read through git."""

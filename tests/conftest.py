@@ -1,0 +1,66 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.cli import Workspace
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[*HealthCheck]
+)
+settings.load_profile("seeded")
+
+TOOLS = Path(__file__).parent.parent / ".tools" / "bin"
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _isolated_environment(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("PJRT_VENDOR_", "GITHUB_", "GH_")):
+                patch.delenv(name)
+        patch.setenv("PJRT_VENDOR_CACHE", str(tmp_path_factory.mktemp("cache")))
+        # Git refuses https, so a test that forgets a default URL fails without reaching GitHub.
+        patch.setenv("GIT_ALLOW_PROTOCOL", "file:http")
+        yield
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    return Workspace(tmp_path / "project", tmp_path / "cache")
+
+
+@pytest.fixture(scope="session")
+def tool():
+    """Find a program. Without it a test skips, except in CI, where it fails."""
+
+    def find(name):
+        found = shutil.which(name, path=f"{TOOLS}{os.pathsep}{os.environ['PATH']}")
+        if not found:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+        return found
+
+    return find
+
+
+def _clone(variable, repository):
+    if not os.environ.get(variable):
+        pytest.skip(f"set {variable} to a clone of {repository}")
+    return Path(os.environ[variable]).resolve()
+
+
+@pytest.fixture(scope="session")
+def xla_src():
+    return _clone("XLA_SRC", "openxla/xla")
+
+
+@pytest.fixture(scope="session")
+def zml_src():
+    return _clone("ZML_SRC", "zml/pjrt-artifacts")
+
+
+@pytest.fixture(scope="session")
+def rxla_src():
+    return _clone("RXLA_SRC", "r-xla/pjrt")
