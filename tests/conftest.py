@@ -45,6 +45,15 @@ def tool():
     return find
 
 
+@pytest.fixture(scope="session")
+def standin():
+    """Real headers, protos and CPU plugin as local upstreams: see `tests.support.standin`."""
+    from tests.support.standin import running
+
+    with running() as upstream:
+        yield upstream
+
+
 def _clone(variable, repository):
     if not os.environ.get(variable):
         pytest.skip(f"set {variable} to a clone of {repository}")
