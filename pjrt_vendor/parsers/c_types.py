@@ -1,0 +1,123 @@
+"""C types as plain values, and how C spells them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from pjrt_vendor.core.errors import FindingError
+
+#: The types that need no declaration: their name in ctypes, and their size on 64-bit Unix.
+PRIMITIVES = {
+    "bool": ("c_bool", 1),
+    "char": ("c_char", 1),
+    "signed char": ("c_byte", 1),
+    "unsigned char": ("c_ubyte", 1),
+    "short": ("c_short", 2),
+    "unsigned short": ("c_ushort", 2),
+    "int": ("c_int", 4),
+    "unsigned int": ("c_uint", 4),
+    "long": ("c_long", 8),
+    "unsigned long": ("c_ulong", 8),
+    "long long": ("c_longlong", 8),
+    "unsigned long long": ("c_ulonglong", 8),
+    "float": ("c_float", 4),
+    "double": ("c_double", 8),
+    **{name: ("c_size_t", 8) for name in ("size_t", "uintptr_t")},
+    **{name: ("c_ssize_t", 8) for name in ("ptrdiff_t", "intptr_t")},
+    **{f"{u}int{n}_t": (f"c_{u}int{n}", n // 8) for u in ("", "u") for n in (8, 16, 32, 64)},
+}
+
+
+@dataclass(frozen=True)
+class Named:
+    """`void`, a primitive, a typedef's name, or a tag with its keyword: `struct point`."""
+
+    name: str
+    qualifiers: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Pointer:
+    target: "Type"
+    qualifiers: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Array:
+    item: "Type"
+    length: int | None
+
+
+@dataclass(frozen=True)
+class Function:
+    result: "Type"
+    parameters: "tuple[Type, ...]"
+    variadic: bool = False
+    parameter_names: tuple[str, ...] = field(default=(), compare=False)
+
+
+@dataclass(frozen=True)
+class Field:
+    #: Empty for an anonymous struct or union, and for a bit-field that only pads.
+    name: str
+    type: "Type"
+    bits: int | None = None
+    alignment: int | None = None
+
+
+@dataclass(frozen=True)
+class Record:
+    #: `struct` or `union`.
+    keyword: str
+    fields: tuple[Field, ...]
+
+
+@dataclass(frozen=True)
+class Enum:
+    values: tuple[tuple[str, int], ...]
+
+
+Type = Named | Pointer | Array | Function | Record | Enum
+
+
+def unreadable(path: str, cause: str) -> FindingError:
+    return FindingError(
+        f"cannot read {path} as C: {cause}",
+        hint="If a patch or a rewrite rule edits this header, check that it leaves valid C.",
+        code="header",
+    )
+
+
+def spell(type_: Type, name: str = "") -> str:
+    """The declaration of `name` as a `type_`, on one line. With no name, the type alone."""
+    match type_:
+        case Pointer(target, qualifiers):
+            inner = "*" + " ".join(filter(None, (*qualifiers, name)))
+            return spell(target, f"({inner})" if isinstance(target, Array | Function) else inner)
+        case Array(item, length):
+            return spell(item, f"{name}[{'' if length is None else length}]")
+        case Function(result, parameters, variadic, names):
+            spelled = [*map(spell, parameters, names or [""] * len(parameters))]
+            return spell(result, f"{name}({', '.join(spelled + ['...'] * variadic) or 'void'})")
+        case Record(keyword, fields):
+            members = "".join(f"{spell(member.type, member.name)}; " for member in fields)
+            base = f"{keyword} {{ {members}}}"
+        case Enum(values):
+            base = f"enum {{ {', '.join(f'{key} = {value}' for key, value in values)} }}"
+        case Named():
+            base = " ".join((*type_.qualifiers, type_.name))
+    return f"{base} {name}".rstrip()
+
+
+def mentions(type_: Type) -> Iterator[str]:
+    """The names that a type is built from, in order."""
+    match type_:
+        case Named(name):
+            yield name
+        case Pointer(inner) | Array(inner):
+            yield from mentions(inner)
+        case Function(result, parameters):
+            for part in (result, *parameters):
+                yield from mentions(part)
+        case Record(_, fields):
+            for member in fields:
+                yield from mentions(member.type)
