@@ -80,8 +80,8 @@ class _Module:
 
     def _declare(self, name: str) -> None:
         header = self._header
-        definition = header.definition(name)
-        if definition is None or not (" " in name or name in header.typedefs):
+        is_type = " " in name or name in header.typedefs
+        if not is_type or not (definition := header.definition(name)):
             return
         python_name = self._python_name(name)
         if isinstance(definition, Record):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pjrt_vendor.parsers.c_preprocess import PARENTHESES
 from pjrt_vendor.parsers.c_types import unreadable
 
-_CXX = re.compile(r"::|^(?:class|namespace|static_assert|_Static_assert|template|using)\b")
+_CXX = re.compile(r"(?:class|namespace|static_assert|_Static_assert|template|using)\b")
 _INT_SIZED_ENUM = re.compile(r"enum\s+(?:class\s+)?(\w+)\s*(?::\s*(?:int|u?int32_t)\s*)?(?=\{)")
 _BLOCK_HEAD = re.compile(r"\bnamespace\b|\)\s*$")
 _TAG = re.compile(r"\b(?:struct|union|enum) \w+")
@@ -43,8 +43,8 @@ def split(path: str, code: str) -> Iterator[str]:
         elif not depth:
             text = " ".join(code[start : mark.start()].split())
             start = mark.end()
-            if text and not _CXX.search(text):
-                yield text
+            if text and not _CXX.match(text):
+                yield text.replace("::", "__")
     if rest := " ".join(code[start:].split()):
         raise unreadable(path, f"it ends in the middle of `{rest[:60]}`")
 

@@ -21,8 +21,8 @@ PRIMITIVES = {
     "unsigned long long": ("c_ulonglong", 8),
     "float": ("c_float", 4),
     "double": ("c_double", 8),
-    **{name: ("c_size_t", 8) for name in ("size_t", "uintptr_t")},
-    **{name: ("c_ssize_t", 8) for name in ("ptrdiff_t", "intptr_t")},
+    **dict.fromkeys(("size_t", "uintptr_t"), ("c_size_t", 8)),
+    **dict.fromkeys(("ptrdiff_t", "intptr_t"), ("c_ssize_t", 8)),
     **{f"{u}int{n}_t": (f"c_{u}int{n}", n // 8) for u in ("", "u") for n in (8, 16, 32, 64)},
 }
 
