@@ -9,7 +9,8 @@ from pjrt_vendor.bindings.job import Generated, Inputs
 from pjrt_vendor.core.errors import ConfigError
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.core.settings import Bindings
-from pjrt_vendor.parsers.c_header import Header, c_headers
+from pjrt_vendor.parsers.c_header import Header
+from pjrt_vendor.parsers.c_select import c_headers
 from pjrt_vendor.parsers.c_types import (
     PRIMITIVES,
     Array,

@@ -207,13 +207,3 @@ def _cause(error: Exception) -> str:
     if isinstance(error, c_parser.ParseError):
         return f"there is a syntax error or an undeclared type ({str(error).split(': ', 1)[-1]})"
     return "a name or an expression makes no sense"
-
-
-def c_headers(files: Mapping[str, bytes]) -> list[str]:
-    """Which of XLA's headers state a C interface. The rest are C++."""
-    return sorted(
-        path
-        for path, data in files.items()
-        if re.search(r"(c_api|_extension)\.h$", path)
-        or (b'extern "C" {' in data and not re.search(rb"(?m)^namespace\b", data))
-    )
