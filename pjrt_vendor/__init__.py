@@ -1,7 +1,25 @@
 """Keep XLA's PJRT headers, protos, patches and plugins on one pin."""
 
+from typing import TYPE_CHECKING
+
 from pjrt_vendor.core.errors import VendorError
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 __version__ = "0.1.0"
 
-__all__ = ["VendorError", "__version__"]
+__all__ = ["VendorError", "__version__", "plugin_path"]
+
+
+def plugin_path(name: str) -> "Path":
+    """The verified library of a plugin of the project around the current folder.
+
+    Does what `pjrt-vendor fetch-artifacts NAME` does, in silence. Raises `VendorError`.
+    """
+    from pjrt_vendor.core.session import Session
+    from pjrt_vendor.operations.fetch import fetch_plugin
+    from pjrt_vendor.project.project import open_project
+
+    session = Session()
+    return fetch_plugin(open_project(session), name, session).path

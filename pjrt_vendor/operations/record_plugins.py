@@ -1,0 +1,77 @@
+"""Write the hashes that a fetch has learnt into the lock."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+from pjrt_vendor.core.session import Session
+from pjrt_vendor.operations.lock_plugins import find_origin, known_platforms, trusted_entry
+from pjrt_vendor.plugins.store import hash_mismatch
+from pjrt_vendor.project import writer
+from pjrt_vendor.project.fingerprint import section_hashes
+from pjrt_vendor.project.lock import LOCK_NAME, Lock, LockedPlugin, dump_lock
+from pjrt_vendor.project.project import Project, changing_project
+
+#: A plugin's name and a platform.
+Key = tuple[str, str]
+
+
+def record_plugins(
+    project: Project, fetched: Mapping[Key, LockedPlugin], first: Collection[Key], session: Session
+) -> None:
+    """`first` are those whose hash has only the download to vouch for it."""
+    if not fetched or _updated(project, fetched) == project.lock:
+        return
+    # Another command may have changed the project during the download.
+    with changing_project(session, project.root) as current:
+        lock = _updated(current, fetched)
+        if lock != current.lock:
+            writer.write_files(current.root, {LOCK_NAME: dump_lock(lock)})
+    for name, platform in fetched:
+        old, new = (each.plugins.get(name, {}).get(platform) for each in (current.lock, lock))
+        if new != old:
+            how = "taken from this first download" if (name, platform) in first else "as published"
+            session.note(f"wrote the hash of {name} for {platform} to {LOCK_NAME}, {how}")
+
+
+def _updated(project: Project, fetched: Mapping[Key, LockedPlugin]) -> Lock:
+    plugins = {name: dict(entries) for name, entries in project.lock.plugins.items()}
+    for (name, platform), entry in fetched.items():
+        if not (plugin := project.config.plugins.get(name)):
+            continue
+        origin = find_origin(project, plugin, platform)
+        known = trusted_entry(project, name, platform, origin)
+        if known and known.sha256:
+            if (known.source, known.asset) == (entry.source, entry.asset) and known != entry:
+                raise hash_mismatch(entry.asset, str(entry.sha256), known.sha256)
+        elif origin.source == entry.source:
+            plugins.setdefault(name, {})[platform] = entry
+    lock = replace(project.lock, plugins=plugins)
+    return _whole_lock(replace(project, lock=lock)) if _has_only_plugins(project) else lock
+
+
+def _has_only_plugins(project: Project) -> bool:
+    config = project.config
+    return not (
+        project.lock.commit
+        or config.tracks_releases
+        or config.source.license
+        or any((config.file_sets, config.rewrites, config.bindings, config.bumps))
+    )
+
+
+def _whole_lock(project: Project) -> Lock:
+    """With no pin there is no `sync`, so a fetch keeps all of the lock in step with the config."""
+    plugins = {
+        name: {
+            platform: entry
+            for platform in known_platforms(project, plugin)
+            if (
+                entry := trusted_entry(
+                    project, name, platform, find_origin(project, plugin, platform)
+                )
+            )
+        }
+        for name, plugin in project.config.plugins.items()
+    }
+    kept = {name: entries for name, entries in plugins.items() if entries}
+    return replace(project.lock, config=section_hashes(project.config), plugins=kept)

@@ -1,0 +1,53 @@
+"""Tell which of an archive's files is the plugin."""
+
+import os
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from pjrt_vendor.core.errors import ConfigError
+
+_NAME = re.compile(r"[^.].*\.(so(\.\d+)*|dylib|dll)", re.IGNORECASE)
+#: ELF, Mach-O, universal Mach-O and PE.
+_MAGIC = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"MZ")
+
+
+def is_bare_library(name: str, head: bytes) -> bool:
+    """Whether a file that starts with `head` is meant as a library, and is no error page."""
+    return head.startswith(_MAGIC) or bool(
+        _NAME.fullmatch(name) and head.lstrip()[:1] not in (b"", b"<", b"{")
+    )
+
+
+def find_library(
+    folder: Path, paths: Iterable[str], asset: str, backend: str, wanted: str | None
+) -> str:
+    """`wanted` is the config's `library`. Without it, the most telling name wins."""
+    names = {
+        path: path.rpartition("/")[2].lower()
+        for path in sorted(paths, key=lambda path: (len(path), path))
+        if os.path.isfile(folder / path)  # noqa: PTH113 (false for a loop of links, too)
+    }
+    libraries = [path for path, name in names.items() if _NAME.fullmatch(name)]
+    if wanted:
+        pattern = wanted.replace("\\", "/").lower()
+        groups = [[p for p in names if any(fnmatchcase(n, pattern) for n in (p.lower(), names[p]))]]
+    else:
+        patterns = (
+            *(f"libpjrt_{backend}.*", "libpjrt_c_api_*_plugin.*", f"*pjrt*{backend}*"),
+            *("*pjrt*", "*plugin*", f"lib{backend}.*", "*"),
+        )
+        groups = [[p for p in libraries if fnmatchcase(names[p], glob)] for glob in patterns]
+        groups.append(list(names) if len(names) == 1 else [])
+    matches = next(filter(None, groups), [])
+    if len({os.path.realpath(folder / path) for path in matches}) == 1:
+        return matches[0]
+    problem = "more than one library" if matches else "no library"
+    listed = "".join(f"\n{path}" for path in (matches or libraries or list(names))[:10])
+    raise ConfigError(
+        f"{asset} has {problem} that {f'matches {wanted}' if wanted else 'may be the plugin'}"
+        + (f". It holds:{listed}" if listed else ""),
+        hint="Name the right one as `library` in the plugin's table of the config.",
+        code="no-library",
+    )

@@ -1,0 +1,102 @@
+"""Bytes on their way through threads, a few blocks at a time."""
+
+import contextlib
+import queue
+import threading
+from collections.abc import Callable, Generator, Iterable, Iterator
+from pathlib import Path
+
+BLOCK = 1 << 18
+
+Chunks = Generator[bytes, None, None]
+
+
+def blocks(read: Callable[[int], bytes], size: int = BLOCK) -> Chunks:
+    while block := read(size):
+        yield block
+
+
+def file_blocks(path: Path) -> Chunks:
+    with path.open("rb", buffering=0) as file:
+        yield from blocks(file.read)
+
+
+@contextlib.contextmanager
+def ahead(chunks: Chunks, depth: int) -> Iterator[Iterator[bytes]]:
+    """Run a generator in a thread of its own, at most `depth` chunks ahead of the reader."""
+    ready: queue.Queue[bytes | Exception | None] = queue.Queue(depth)
+    stop = threading.Event()
+
+    def produce() -> None:
+        try:
+            with contextlib.closing(chunks):
+                for chunk in chunks:
+                    ready.put(chunk)
+                    if stop.is_set():
+                        return
+            ready.put(None)
+        except Exception as error:
+            ready.put(error)
+
+    def consume() -> Iterator[bytes]:
+        while (item := ready.get()) is not None:
+            if isinstance(item, Exception):
+                raise item
+            yield item
+
+    def finish() -> None:
+        stop.set()
+        while not ready.empty():
+            ready.get()
+        thread.join()
+
+    thread = threading.Thread(target=produce, daemon=True)
+    thread.start()
+    # Ctrl-C passes both ways of finishing, since the thread may be waiting for the network.
+    try:
+        yield consume()
+    except Exception:
+        finish()
+        raise
+    finish()
+
+
+class Reader:
+    """Chunks as a file that only goes forward."""
+
+    def __init__(self, chunks: Iterable[bytes]) -> None:
+        self._chunks = iter(chunks)
+        self._rest = memoryview(b"")
+        self._position = 0
+
+    def pieces(self, size: int) -> Iterator[memoryview]:
+        """The next `size` bytes, or as many as there are, without a copy."""
+        while size > 0:
+            if not self._rest:
+                if (chunk := next(self._chunks, None)) is None:
+                    return
+                self._rest = memoryview(chunk)
+            piece, self._rest = self._rest[:size], self._rest[size:]
+            self._position += len(piece)
+            size -= len(piece)
+            yield piece
+
+    def read(self, size: int) -> bytes:
+        return b"".join(self.pieces(size))
+
+    def readinto(self, buffer: memoryview) -> int:
+        data = self.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+    def tell(self) -> int:
+        return self._position
+
+    def seek(self, position: int) -> None:
+        if position < self._position:
+            raise ValueError("a size is negative")
+        for _ in self.pieces(position - self._position):
+            pass
+
+    def seekable(self) -> bool:
+        return True
