@@ -46,17 +46,8 @@ def _updated(project: Project, fetched: Mapping[Key, LockedPlugin]) -> Lock:
         elif origin.source == entry.source:
             plugins.setdefault(name, {})[platform] = entry
     lock = replace(project.lock, plugins=plugins)
-    return _whole_lock(replace(project, lock=lock)) if _has_only_plugins(project) else lock
-
-
-def _has_only_plugins(project: Project) -> bool:
-    config = project.config
-    return not (
-        project.lock.commit
-        or config.tracks_releases
-        or config.source.license
-        or any((config.file_sets, config.rewrites, config.bindings, config.bumps))
-    )
+    has_pin = lock.commit or project.config.needs_pin
+    return lock if has_pin else _whole_lock(replace(project, lock=lock))
 
 
 def _whole_lock(project: Project) -> Lock:

@@ -32,7 +32,7 @@ class Download:
         self.session = session
         self._archive = folder / ARCHIVE
         #: The ETag or date of the file that the archive is the start of.
-        self._validator = folder / "validator"
+        self._validator = folder / f"{ARCHIVE}.validator"
         self._retries = http.Retries(session)
         self._furthest = 0
         self._is_spliced = False

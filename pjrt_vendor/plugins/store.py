@@ -16,7 +16,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pjrt_vendor.core.cache import cache_dir, recall, remember
 from pjrt_vendor.core.errors import FindingError, OutsideError
@@ -24,6 +24,9 @@ from pjrt_vendor.core.paths import is_plain
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.core.text import sha256
 from pjrt_vendor.plugins.sources import Origin
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 ARCHIVE = "archive"
 FILES = "files"
@@ -54,7 +57,7 @@ def obtain(origin: Origin, asset: str, digest: str | None, session: Session, sin
         return entry
     key = digest or sha256(os.fsencode(f"{_address(origin)} {asset}"))
     try:
-        with held(key, session, asset):
+        with _held(key, session, asset):
             known = digest or _recent_hash(key, 0 if session.offline else since)
             if known and (entry := _find(known)):
                 return entry
@@ -80,12 +83,22 @@ def in_place(library: Path, digest: str | None) -> Entry:
     return Entry(actual, library.parent, (library.name,), None)
 
 
-@contextlib.contextmanager
-def held(key: str, session: Session, asset: str) -> Iterator[None]:
-    from filelock import FileLock, Timeout
+def has_entry_layout(folder: Path) -> bool:
+    return all(path.name.startswith((ARCHIVE, FILES, RECORD)) for path in folder.iterdir())
+
+
+def lock_of(key: str) -> "BaseFileLock":
+    from filelock import FileLock
 
     plugins_dir().mkdir(parents=True, exist_ok=True)
-    lock = FileLock(plugins_dir() / f"{key}.lock")
+    return FileLock(plugins_dir() / f"{key}.lock")
+
+
+@contextlib.contextmanager
+def _held(key: str, session: Session, asset: str) -> Iterator[None]:
+    from filelock import Timeout
+
+    lock = lock_of(key)
     try:
         lock.acquire(blocking=False)
     except Timeout:
@@ -138,7 +151,7 @@ def _install(origin: Origin, asset: str, digest: str | None, key: str, session: 
         raise
     record = {"asset": asset, "source": origin.source, "files": tree.files, "links": tree.links}
     _write_record(staging, record | {"stamps": _stamps(staging, record)})
-    with contextlib.nullcontext() if key == actual else held(actual, session, asset):
+    with contextlib.nullcontext() if key == actual else _held(actual, session, asset):
         if _find(actual):
             _remove(staging)
         else:
