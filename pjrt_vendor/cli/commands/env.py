@@ -1,0 +1,35 @@
+from typing import Annotated, Literal
+
+import typer
+
+from pjrt_vendor.cli.command import command
+from pjrt_vendor.cli.terminal import Terminal
+
+
+@command
+def main(
+    terminal: Terminal,
+    framework: Annotated[
+        Literal["jax", "torch-xla", "r-xla"],
+        typer.Argument(metavar="FRAMEWORK", case_sensitive=False, help="jax, torch-xla or r-xla."),
+    ],
+    plugin: Annotated[
+        str | None, typer.Argument(help="A plugin's name or path. Default: the project's only one.")
+    ] = None,
+    shell: Annotated[
+        str | None, typer.Option(help="sh, fish, powershell or cmd. Default: the one in use.")
+    ] = None,
+) -> None:
+    """Print shell lines that point a framework at a plugin.
+
+    In sh: eval "$(pjrt-vendor env jax cpu)"
+    """
+    from pjrt_vendor.cli.shells import assignment, choose_dialect
+    from pjrt_vendor.operations.env import framework_variables
+    from pjrt_vendor.project.project import find_project
+
+    dialect = choose_dialect(shell)
+    variables = framework_variables(find_project(terminal), framework, plugin, terminal)
+    if not terminal.as_json:
+        terminal.value("\n".join(assignment(dialect, *pair) for pair in variables.items()))
+    terminal.data({"variables": variables})

@@ -1,0 +1,11 @@
+"""One answer of the doctor's."""
+
+from typing import Literal, NamedTuple
+
+
+class Check(NamedTuple):
+    name: str
+    #: Only `fail` makes the verdict a no.
+    status: Literal["ok", "warn", "fail", "skip"]
+    detail: str
+    hint: str = ""

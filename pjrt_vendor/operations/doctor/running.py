@@ -1,0 +1,127 @@
+"""The checks that load a plugin and run a program on it."""
+
+import struct
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pjrt_vendor.core.text import plural
+from pjrt_vendor.operations.doctor.check import Check
+from pjrt_vendor.operations.probe_job import NO_HEADER, NO_HEADER_HINT
+from pjrt_vendor.plugins.arrays.array import Array
+from pjrt_vendor.plugins.arrays.elements import element_for
+from pjrt_vendor.plugins.arrays.npy import read_npy
+from pjrt_vendor.plugins.arrays.signature import checked_program
+from pjrt_vendor.plugins.probe import Report
+
+_MATCH = "Take the headers and the plugin from one release: `pjrt-vendor upgrade --release TAG`."
+_HINTS = {
+    "load": "Download it again, or try another release. `pjrt-vendor inspect` shows what it needs.",
+    "client": "Check that the device and its driver are installed, and not in use.",
+    "compile": "Check that the program is StableHLO that this plugin's version can read.",
+    "run": "Check the program's arguments, and the device's free memory.",
+}
+_VALUES_SHOWN = 8
+_STRUCT_LETTERS = {"S8": "b", "S16": "h", "S32": "i", "S64": "q", "F32": "f", "F64": "d"}
+_STRUCT_LETTERS |= {"U8": "B", "U16": "H", "U32": "I", "U64": "Q", "F16": "e", "PRED": "?"}
+
+
+@dataclass(frozen=True)
+class Program:
+    name: str
+    code: bytes
+    arguments: Sequence[Array]
+    #: None for the user's own.
+    expected: Sequence[Array] | None = None
+
+
+def _floats(shape: tuple[int, ...], *values: float) -> Array:
+    return Array(element_for("F32", ""), shape, struct.pack(f"{len(values)}f", *values))
+
+
+#: The numbers are exact even where a device multiplies in bfloat16.
+BUILT_IN = Program(
+    "a matrix product",
+    b"""
+    func.func @main(%a: tensor<2x3xf32>, %b: tensor<3x2xf32>) -> tensor<2x2xf32> {
+      %product = "stablehlo.dot"(%a, %b) : (tensor<2x3xf32>, tensor<3x2xf32>) -> tensor<2x2xf32>
+      return %product : tensor<2x2xf32>
+    }
+    """,
+    [_floats((2, 3), 1, 2, 3, 4, 5, 6), _floats((3, 2), 7, 8, 9, 10, 11, 12)],
+    [_floats((2, 2), 58, 64, 139, 154)],
+)
+
+
+def read_program(path: Path, argument_paths: Sequence[Path]) -> Program:
+    named = [(str(file), read_npy(file.read_bytes(), str(file))) for file in argument_paths]
+    code = checked_program(path.read_bytes(), named)
+    return Program(path.name, code, [array for _, array in named])
+
+
+def check_report(report: Report, program: Program) -> Iterator[Check]:
+    if report.version is None:
+        yield _failure("load", report)
+        return
+    yield Check("load", "ok", f"PJRT API {report.version}")
+    if report.header_version is None:
+        yield Check("api", "skip", NO_HEADER)
+        unrun = Check("program", "skip", "running one needs that header", NO_HEADER_HINT)
+        yield unrun if program is BUILT_IN else unrun._replace(status="fail")
+        return
+    yield _api(report)
+    if report.lacking is None:
+        return
+    if report.devices is None:
+        yield _failure("client", report)
+        return
+    kinds = ", ".join(f"{count} x {kind}" for kind, count in Counter(report.devices).items())
+    yield Check("client", "ok", f"platform {report.platform}; devices: {kinds}")
+    yield (
+        _failure("program", report) if report.results is None else _results(report.results, program)
+    )
+
+
+def failure_hint(report: Report) -> str:
+    if report.timed_out:
+        return "If it is only slow, raise the timeout. Otherwise try another release."
+    differ = report.header_version not in (None, report.version)
+    return f"{_HINTS[report.step]} {_MATCH}" if differ else _HINTS[report.step]
+
+
+def _failure(name: str, report: Report) -> Check:
+    return Check(name, "fail", report.failure or "", failure_hint(report))
+
+
+def _api(report: Report) -> Check:
+    versions = f"the plugin has API {report.version} and the headers have {report.header_version}"
+    if report.lacking is None:
+        return Check("api", "fail", f"{versions}: the major versions differ", _MATCH)
+    if report.lacking:
+        lacking = f"{plural(len(report.lacking), 'function')}: {', '.join(report.lacking)}"
+        return Check("api", "warn", f"{versions}; it lacks {lacking}", f"Avoid those. Or: {_MATCH}")
+    if report.version != report.header_version:
+        return Check("api", "warn", versions, _MATCH)
+    return Check("api", "ok", f"the headers have {report.version} too, and no function is lacking")
+
+
+def _results(results: Sequence[Array], program: Program) -> Check:
+    shown = "; ".join(map(_preview, results)) or "nothing"
+    if program.expected is None:
+        return Check("program", "ok", f"{program.name} returns {shown}")
+    if results == program.expected:
+        return Check("program", "ok", f"compiled and ran {program.name}; the numbers are right")
+    detail = f"{program.name} came out as {shown}, not {_preview(program.expected[0])}"
+    return Check("program", "fail", detail, f"Do not use this plugin. {_MATCH}")
+
+
+def _preview(array: Array) -> str:
+    if not (letter := _STRUCT_LETTERS.get(array.element.pjrt)):
+        return repr(array)
+    shown = array.data[: _VALUES_SHOWN * array.element.size]
+    words = [
+        f"{value:g}" if isinstance(value, float) else str(value)
+        for (value,) in struct.iter_unpack(letter, shown)
+    ]
+    return " ".join([repr(array), *words]) + (" ..." if len(shown) < len(array.data) else "")

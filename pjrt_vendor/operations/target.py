@@ -1,0 +1,67 @@
+"""The plugin that a user means by a name or a path."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from pjrt_vendor.core.errors import UsageError, did_you_mean
+from pjrt_vendor.core.platforms import host_platform
+from pjrt_vendor.core.session import Session
+from pjrt_vendor.project.project import Project
+
+_BACKEND_IN_NAME = re.compile("cuda|rocm|metal|oneapi|xpu|tpu|cpu")
+
+
+@dataclass(frozen=True)
+class Target:
+    #: The name in the config, or the library's file name.
+    name: str
+    path: Path
+    #: For a path, a guess from the file's name.
+    backend: str | None
+    in_config: bool = False
+
+
+def find_target(
+    project: Project | None,
+    plugin: str | os.PathLike[str],
+    session: Session,
+    *,
+    any_platform: bool = False,
+) -> Target:
+    """Fetches a plugin of the config: this machine's, or with `any_platform` any if it has none."""
+    plugins = project.config.plugins if project else {}
+    if project and isinstance(plugin, str) and (settings := plugins.get(plugin)):
+        from pjrt_vendor.operations.fetch import fetch_plugin
+
+        foreign = any_platform and settings.platforms and host_platform() not in settings.platforms
+        fetched = fetch_plugin(project, plugin, session, settings.platforms[0] if foreign else None)
+        return Target(plugin, fetched.path, settings.backend, in_config=True)
+    path = Path(plugin).expanduser()
+    if not path.is_file() and str(plugin) == path.stem:
+        raise UsageError(
+            f"{plugin} is neither a file nor a plugin of a project here",
+            hint=did_you_mean(str(plugin), plugins) or "Give the path of the plugin's library.",
+            code="unknown-plugin",
+        )
+    backend = _BACKEND_IN_NAME.search(path.name.lower())
+    return Target(path.name, path.absolute(), backend[0] if backend else None)
+
+
+def default_plugins(project: Project | None, *, any_platform: bool = False) -> list[str]:
+    """The plugins that the config has for this machine. There is at least one."""
+    names = [
+        name
+        for name, plugin in (project.config.plugins if project else {}).items()
+        if any_platform or not plugin.platforms or host_platform() in plugin.platforms
+    ]
+    if not names:
+        raise UsageError(
+            f"{project.config_name} has no plugin for {host_platform()}"
+            if project
+            else "no plugin is named, and there is no project here",
+            hint="Give the path of a plugin's library, or add [plugins.cpu] to the config.",
+            code="unknown-plugin",
+        )
+    return names

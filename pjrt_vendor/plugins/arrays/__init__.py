@@ -1,0 +1,1 @@
+"""Host arrays on their way to and from a plugin, without NumPy."""

@@ -1,0 +1,57 @@
+"""NumPy's `.npy` files."""
+
+import ast
+import ctypes
+import math
+import re
+import sys
+import warnings
+
+from pjrt_vendor.plugins.arrays.array import Array
+from pjrt_vendor.plugins.arrays.elements import ELEMENTS, bad_argument
+from pjrt_vendor.plugins.arrays.strides import MAX_RANK, gather, row_major_strides
+
+_MAGIC = b"\x93NUMPY"
+_DLPACK_CODES = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}
+_BY_DESCRIPTION = {
+    f"{letter}{element.size}": element
+    for letter, code in _DLPACK_CODES.items()
+    for element in ELEMENTS
+    if element.code == code
+}
+_NATIVE = "<" if sys.byteorder == "little" else ">"
+
+
+def read_npy(content: bytes, what: str) -> Array:
+    try:
+        description, is_fortran, shape, data = _parts(content)
+    except (ValueError, SyntaxError, TypeError, LookupError, RecursionError, MemoryError):
+        raise bad_argument(
+            what, "it is not a .npy file", "Write it with numpy.save, one array to a file."
+        ) from None
+    element = _BY_DESCRIPTION.get(re.sub(f"^[{_NATIVE}|=]", "", description))
+    if element is None:
+        raise bad_argument(
+            what,
+            f"its dtype is {description}",
+            "Save booleans, integers, floats or complex numbers, in this machine's byte order.",
+        )
+    if len(data) != (size := math.prod(shape) * element.size):
+        raise bad_argument(what, f"it holds {len(data)} bytes of {size}", "Save it again.")
+    if is_fortran:
+        address = ctypes.cast(ctypes.c_char_p(data), ctypes.c_void_p).value or 0
+        data = gather(address, shape, row_major_strides(shape[::-1])[::-1], element.size)
+    return Array(element, shape, data)
+
+
+def _parts(content: bytes) -> tuple[str, bool, tuple[int, ...], bytes]:
+    if not content.startswith(_MAGIC):
+        raise ValueError
+    start = 10 if content[6] == 1 else 12
+    end = start + int.from_bytes(content[8:start], "little")
+    with warnings.catch_warnings(action="ignore"):
+        header = ast.literal_eval(content[start:end].decode())
+    shape = tuple(header["shape"])
+    if len(shape) > MAX_RANK or not all(type(extent) is int and extent >= 0 for extent in shape):
+        raise ValueError
+    return str(header["descr"]), bool(header["fortran_order"]), shape, content[end:]

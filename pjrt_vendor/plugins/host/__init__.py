@@ -1,0 +1,1 @@
+"""What this machine has: its system, its libraries and its GPUs."""

@@ -1,0 +1,64 @@
+"""Run a program on a plugin, to give a binding's own tests something to compare with."""
+
+import os
+
+from pjrt_vendor.core.errors import FindingError, UsageError
+from pjrt_vendor.core.session import Session
+from pjrt_vendor.operations.doctor.running import failure_hint
+from pjrt_vendor.operations.probe_job import NO_HEADER, NO_HEADER_HINT, probe_job
+from pjrt_vendor.operations.target import find_target
+from pjrt_vendor.plugins.arrays import dlpack
+from pjrt_vendor.plugins.arrays.array import Array
+from pjrt_vendor.plugins.arrays.signature import checked_program
+from pjrt_vendor.plugins.binary import read_binary
+from pjrt_vendor.plugins.host.libraries import search_variables
+from pjrt_vendor.plugins.host.system import this_system
+from pjrt_vendor.plugins.probe import probe
+from pjrt_vendor.project.project import find_project
+
+__all__ = ["Array", "run"]
+
+
+def run(
+    plugin: str | os.PathLike[str],
+    program: str | bytes | os.PathLike[str],
+    *arrays: object,
+    timeout: float = 60,
+) -> list[Array]:
+    """Compile and run StableHLO on the plugin's first device, in a child process.
+
+    `plugin` is a name in the current folder's project, or a library's path. `program` is text,
+    bytecode or a `Path`. `arrays` are host arrays that have `__dlpack__`, as the results do.
+    Any failure, a crash of the plugin included, raises `VendorError`.
+    """
+    names = (f"argument {n + 1}" for n in range(len(arrays)))
+    named = [(name, Array(*dlpack.read(x, name))) for name, x in zip(names, arrays, strict=True)]
+    code = checked_program(_code(program), named)
+    session = Session()
+    project = find_project(session)
+    library = find_target(project, plugin, session).path
+    variables = search_variables(library, read_binary(library), this_system())
+    job = probe_job(project, library, code, [array for _, array in named])
+    if job is None:
+        raise UsageError(NO_HEADER, hint=NO_HEADER_HINT, code="no-header")
+    report = probe(library, job, variables, timeout)
+    if report.results is None:
+        versions = f"it has API {report.version} and the headers have {report.header_version}"
+        raise FindingError(
+            f"{library.name}: {report.failure or versions}",
+            hint=failure_hint(report),
+            code="will-not-run",
+        )
+    return list(report.results)
+
+
+def _code(program: str | bytes | os.PathLike[str]) -> bytes:
+    if isinstance(program, str):
+        return program.encode()
+    if isinstance(program, bytes):
+        return program
+    try:
+        with open(program, "rb") as file:  # noqa: PTH123
+            return file.read()
+    except OSError as error:
+        raise UsageError(f"{program}: {error.strerror}", code="bad-program") from None
