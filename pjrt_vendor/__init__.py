@@ -7,9 +7,11 @@ from pjrt_vendor.core.errors import VendorError
 if TYPE_CHECKING:
     from pathlib import Path
 
+    from pjrt_vendor import testing
+
 __version__ = "0.1.0"
 
-__all__ = ["VendorError", "__version__", "plugin_path"]
+__all__ = ["VendorError", "__version__", "plugin_path", "testing"]
 
 
 def plugin_path(name: str) -> "Path":
@@ -23,3 +25,12 @@ def plugin_path(name: str) -> "Path":
 
     session = Session()
     return fetch_plugin(open_project(session), name, session).path
+
+
+def __getattr__(name: str) -> object:
+    # Every command imports this package, and none needs `testing`.
+    if name == "testing":
+        from importlib import import_module
+
+        return import_module(f"{__name__}.testing")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

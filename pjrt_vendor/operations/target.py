@@ -32,12 +32,15 @@ def find_target(
 ) -> Target:
     """Fetches a plugin of the config: this machine's, or with `any_platform` any if it has none."""
     plugins = project.config.plugins if project else {}
-    if project and isinstance(plugin, str) and (settings := plugins.get(plugin)):
+    folded = {name.casefold(): settings for name, settings in plugins.items()}
+    settings = isinstance(plugin, str) and (plugins.get(plugin) or folded.get(plugin.casefold()))
+    if project and settings:
         from pjrt_vendor.operations.fetch import fetch_plugin
 
         foreign = any_platform and settings.platforms and host_platform() not in settings.platforms
-        fetched = fetch_plugin(project, plugin, session, settings.platforms[0] if foreign else None)
-        return Target(plugin, fetched.path, settings.backend, in_config=True)
+        platform = settings.platforms[0] if foreign else None
+        fetched = fetch_plugin(project, settings.name, session, platform)
+        return Target(settings.name, fetched.path, settings.backend, in_config=True)
     path = Path(plugin).expanduser()
     if not path.is_file() and str(plugin) == path.stem:
         raise UsageError(
