@@ -86,7 +86,7 @@ class _Module:
             return
         python_name = self._python_name(name)
         if isinstance(definition, Record):
-            header.layout_of(name)  # Refuses what ctypes would lay out wrongly.
+            header.layout_of(name)  # Refuses a field that has no size.
         try:
             value = self._expression(definition, python_name)
         except ValueError as error:
@@ -142,8 +142,8 @@ class _Module:
         self._add_class(name, record.keyword)
         rows, anonymous = [], []
         for n, field in enumerate(record.fields):
-            if field.alignment:
-                raise ValueError("ctypes cannot align a field")
+            if field.alignment or field.bits is not None:
+                raise ValueError("ctypes cannot be trusted with a bit-field or an aligned field")
             label = field.name or f"_{n}"
             if not field.name:
                 anonymous.append(label)

@@ -91,7 +91,7 @@ class Comparison:
                     "api" if prefix == "PJRT_API" else "ffi",
                     "changed",
                     title,
-                    breaks=("abi",) * (old[0] != new[0]),
+                    breaks=("abi",) if old[0] != new[0] else (),
                     detail="{}.{} to {}.{}".format(*old, *new),
                     what="version",
                 )
@@ -172,7 +172,7 @@ class Comparison:
             return
         what = (self._old if new is None else self._new).what(name)
         # The other constants are sizes and versions, which exist in order to change.
-        abi: tuple[Break, ...] = ("abi",) * (what == "enum value")
+        abi: tuple[Break, ...] = ("abi",) if what == "enum value" else ()
         if old is None:
             yield change("added", what, name, f"= {new}")
         elif new is None:

@@ -12,7 +12,7 @@ def change(
     kind: Kind, what: str, name: str, detail: str = "", breaks: tuple[Break, ...] = ()
 ) -> Change:
     area: Area = "ffi" if name.startswith("XLA_FFI") else "api"
-    return Change(area, kind, name, breaks, detail, what, (name.split(".")[-1],))
+    return Change(area, kind, name, breaks, " ".join(detail.split()), what, (name.split(".")[-1],))
 
 
 def pointee(member: Member) -> str | None:
@@ -44,7 +44,7 @@ def struct_change(name: str, old: Layout, new: Layout, lead: str = "") -> Iterat
         facts.append("and has no struct_size to tell which")
     if any(facts):
         detail = ", ".join(filter(None, facts))
-        yield change("changed", "struct", name, detail, ("abi",) * bool(moved or blind))
+        yield change("changed", "struct", name, detail, ("abi",) if moved or blind else ())
 
 
 def _states_its_size(layout: Layout) -> bool:
@@ -85,7 +85,7 @@ def field_changes(
         # shares its offset with an older field is in a union.
         inserted = member.offset <= max(taken, default=-1) and member.offset not in kept
         detail = f"{spell(member.type)}, {'inserted ' * inserted}at offset {member.offset}"
-        yield change("added", "field", f"{name}.{field}", detail, ("abi",) * inserted)
+        yield change("added", "field", f"{name}.{field}", detail, ("abi",) if inserted else ())
 
 
 def _heir(sides: Sides, gone: Member, added: Mapping[str, Member]) -> str | None:

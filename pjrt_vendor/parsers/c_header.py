@@ -13,7 +13,7 @@ from pycparser import c_parser
 
 from pjrt_vendor.core.errors import VendorError
 from pjrt_vendor.parsers.c_outline import outline, split
-from pjrt_vendor.parsers.c_preprocess import Preprocessor
+from pjrt_vendor.parsers.c_preprocess import FAILURES, Preprocessor
 from pjrt_vendor.parsers.c_syntax import Reader
 from pjrt_vendor.parsers.c_types import (
     PRIMITIVES,
@@ -30,11 +30,7 @@ from pjrt_vendor.parsers.c_types import (
 _STANDARD_TYPEDEFS = {name for name in PRIMITIVES if name.endswith("_t")} | {"bool"}
 _KEYWORDS = {"void", "const", "volatile", "_Bool", *" ".join(PRIMITIVES).split()}
 _POINTEE = re.compile(r"(?:^|typedef|[{;(,]) ?(?:const )?([A-Za-z_]\w*) ?\*")
-# pycparser and the tree's readers meet bad input with any of these.
-_FAILURES = (
-    *(c_parser.ParseError, ArithmeticError, AssertionError, AttributeError),
-    *(LookupError, RecursionError, TypeError, ValueError),
-)
+_FAILURES = (c_parser.ParseError, *FAILURES)
 
 
 class Declaration(NamedTuple):
@@ -57,21 +53,15 @@ class Layout(NamedTuple):
 class Header:
     """`roots` and what they include out of `files`, as one translation unit."""
 
-    def __init__(
-        self,
-        files: Mapping[str, bytes],
-        roots: Iterable[str],
-        defines: Mapping[str, str] | None = None,
-    ) -> None:
-        self._preprocessor = Preprocessor(files, defines or {})
-        predefined = set(self._preprocessor.macros)
+    def __init__(self, files: Mapping[str, bytes], roots: Iterable[str]) -> None:
+        self._preprocessor = Preprocessor(files)
         for root in roots:
             self._preprocessor.read(root)
         #: The macros that take no arguments, with the file of each.
         self.macros: dict[str, str] = {
             name: macro.source
             for name, macro in self._preprocessor.macros.items()
-            if macro.arglist is None and macro.value and name not in predefined
+            if macro.arglist is None and macro.value and not name.startswith("__")
         }
         #: Typedefs, functions and tags (`struct point`), in the order of the source.
         self.declarations: dict[str, Declaration] = {}
@@ -160,19 +150,19 @@ class Header:
 
     def _record_layout(self, record: Record) -> Layout:
         members: dict[str, Member] = {}
-        end, widest = 0, 1
+        end, widest = 0, 1  # `end` and `start` count bits.
         for field in record.fields:
-            if field.bits is not None:
-                raise ValueError("bit-fields are laid out differently by each compiler")
             size, alignment, inner = self.layout(field.type)
             alignment = max(alignment, field.alignment or 1)
-            offset = 0 if record.keyword == "union" else end + -end % alignment
-            for name, member in (
-                {field.name: Member(field.type, 0)} if field.name else inner
-            ).items():
-                members[name] = Member(member.type, offset + member.offset)
-            end, widest = max(end, offset + size), max(widest, alignment)
-        return Layout(end + -end % widest, widest, members)
+            start = 0 if record.keyword == "union" else end
+            if not field.bits or start % (8 * size) + field.bits > 8 * size:
+                start += -start % (8 * alignment)
+            end = max(end, start + (8 * size if field.bits is None else field.bits))
+            if field.name or field.bits is None:
+                widest = max(widest, alignment)
+            named = {field.name: Member(field.type, 0)} if field.name else inner
+            members |= {key: Member(of, start // 8 + at) for key, (of, at) in named.items()}
+        return Layout((end + -end % (8 * widest)) // 8, widest, members)
 
     def _parse(self, declaration: Declaration) -> Reader:
         path, text = declaration

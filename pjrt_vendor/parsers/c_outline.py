@@ -10,6 +10,7 @@ from pjrt_vendor.parsers.c_types import unreadable
 
 _CXX = re.compile(r"(?:class|namespace|static_assert|_Static_assert|template|using)\b")
 _INT_SIZED_ENUM = re.compile(r"enum\s+(?:class\s+)?(\w+)\s*(?::\s*(?:int|u?int32_t)\s*)?(?=\{)")
+_ALIGNED_STRUCT = re.compile(r"struct _Alignas\( ?(\d+) ?\) (\w+) ?\{ ?([\w ]+) (\w+)(,?)")
 _BLOCK_HEAD = re.compile(r"\bnamespace\b|\)\s*$")
 _TAG = re.compile(r"\b(?:struct|union|enum) \w+")
 _DEFINED_TAG = re.compile(rf"({_TAG.pattern}) ?\{{")
@@ -19,7 +20,7 @@ _NOT_A_NAME = re.compile(rf"\{{.*\}}|{PARENTHESES}|\[[^]]*\]|{_TAG.pattern}|\b(?
 
 
 class Outline(NamedTuple):
-    #: The structs, unions and enums that get a body here, like `struct point`.
+    #: The structs, unions and enums that get a body here, like `struct point`; inner ones first.
     tags: list[str]
     constants: list[str]
     #: The typedefs, or else the functions and variables.
@@ -44,9 +45,15 @@ def split(path: str, code: str) -> Iterator[str]:
             text = " ".join(code[start : mark.start()].split())
             start = mark.end()
             if text and not _CXX.match(text):
-                yield text.replace("::", "__")
+                yield _ALIGNED_STRUCT.sub(_align_first_field, text.replace("::", "__"))
     if rest := " ".join(code[start:].split()):
         raise unreadable(path, f"it ends in the middle of `{rest[:60]}`")
+
+
+def _align_first_field(match: re.Match[str]) -> str:
+    """Compilers let a struct be aligned. Standard C says the same of its first field."""
+    alignment, tag, type_, field, more = match.groups()
+    return f"struct {tag} {{ _Alignas({alignment}) {type_} {field}" + f"; {type_}" * bool(more)
 
 
 @functools.cache
@@ -58,7 +65,7 @@ def outline(declaration: str) -> Outline:
     ]
     outer = _NOT_A_NAME.sub(" ", _NAME_IN_PARENTHESES.sub(r" \1", declaration))
     return Outline(
-        tags=_DEFINED_TAG.findall(declaration),
+        tags=_DEFINED_TAG.findall(declaration)[::-1],
         constants=constants,
         names=re.findall(r"(\w+) *(?:,|$)", outer),
         is_typedef=declaration.startswith("typedef "),

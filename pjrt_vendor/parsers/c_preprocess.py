@@ -16,6 +16,11 @@ from pjrt_vendor.parsers.c_types import unreadable
 
 _COMMENT_OR_STRING = re.compile(r"""//.*|/\*(?s:.*?)\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'""")
 _DIRECTIVE = re.compile(r"\n[ \t]*(#.*)")
+#: pcpp and pycparser meet bad input with any of these.
+FAILURES = (
+    *(ArithmeticError, AssertionError, AttributeError, LookupError),
+    *(RecursionError, TypeError, ValueError),
+)
 #: Balanced, up to four deep.
 PARENTHESES = r"\((?:[^()]++|" * 3 + r"\([^()]*+\)" + r")*+\)" * 3
 
@@ -23,15 +28,14 @@ PARENTHESES = r"\((?:[^()]++|" * 3 + r"\([^()]*+\)" + r")*+\)" * 3
 class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
     """A file is read once, and an include that is not among `files` is passed over."""
 
-    def __init__(self, files: Mapping[str, bytes], defines: Mapping[str, str]) -> None:
+    def __init__(self, files: Mapping[str, bytes]) -> None:
+        self._expanding: list[str] = []
         super().__init__()
         self._files = files
         self._open: list[str] = []
         self._seen: set[str] = set()
         #: Each stretch of code that the conditionals keep: its file, and its text, expanded.
         self.code: list[tuple[str, str]] = []
-        for name, value in defines.items():
-            self.define(f"{name} {value}")
 
     def read(self, path: str) -> None:
         if path in self._seen:
@@ -45,7 +49,7 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
             for token in self.parsegen("\n".join(filter(None, outline)) + "\n", path, path):
                 if token.value.isdigit():
                     self.code.append((path, self.expand(parts[int(token.value)])))
-        except (AssertionError, AttributeError, LookupError, TypeError, ValueError):
+        except FAILURES:
             raise unreadable(path, "a preprocessor directive is malformed") from None
         self._open.pop()
 
@@ -76,6 +80,16 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
 
     def _run(self, code: str) -> str:
         return "".join(token.value for token in self.expand_macros(self.tokenize(code)))
+
+    def expand_macros(self, tokens: list[Any], expanding_from: list[str] | None = None) -> Any:
+        # pcpp forgets what it is expanding when it enters an argument, so that CUDA's
+        # `#define f SUFFIX(f)` would never end.
+        outer = self._expanding
+        self._expanding = expanding_from or outer
+        try:
+            return super().expand_macros(tokens, self._expanding)
+        finally:
+            self._expanding = outer
 
     def include(self, tokens: list[Any], *_: object) -> Iterator[Any]:
         name = "".join(token.value for token in tokens).strip('"<> \t\n')

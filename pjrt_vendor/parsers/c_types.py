@@ -88,7 +88,7 @@ def unreadable(path: str, cause: str) -> FindingError:
 
 
 def spell(type_: Type, name: str = "") -> str:
-    """The declaration of `name` as a `type_`, on one line. With no name, the type alone."""
+    """The declaration of `name` as a `type_`. With no name, the type alone."""
     match type_:
         case Pointer(target, qualifiers):
             inner = "*" + " ".join(filter(None, (*qualifiers, name)))
@@ -99,13 +99,22 @@ def spell(type_: Type, name: str = "") -> str:
             spelled = [*map(spell, parameters, names or [""] * len(parameters))]
             return spell(result, f"{name}({', '.join(spelled + ['...'] * variadic) or 'void'})")
         case Record(keyword, fields):
-            members = "".join(f"{spell(member.type, member.name)}; " for member in fields)
-            base = f"{keyword} {{ {members}}}"
+            base = _block(keyword, "\n".join(map(_spell_field, fields)))
         case Enum(values):
-            base = f"enum {{ {', '.join(f'{key} = {value}' for key, value in values)} }}"
+            base = _block("enum", ",\n".join(f"{key} = {value}" for key, value in values))
         case Named():
             base = " ".join((*type_.qualifiers, type_.name))
     return f"{base} {name}".rstrip()
+
+
+def _spell_field(member: Field) -> str:
+    alignment = f"alignas({member.alignment}) " if member.alignment else ""
+    width = "" if member.bits is None else f" : {member.bits}"
+    return f"{alignment}{spell(member.type, member.name)}{width};"
+
+
+def _block(keyword: str, body: str) -> str:
+    return f"{keyword} {{\n{body}".replace("\n", "\n  ") + "\n}"
 
 
 def mentions(type_: Type) -> Iterator[str]:
