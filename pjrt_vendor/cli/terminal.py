@@ -39,18 +39,18 @@ class Terminal(Session):
         self.as_json = as_json
         self.quiet = quiet
         self.verbose = verbose
-        self._warnings: list[str] = []
+        self.warnings: list[str] = []
         self._bars: Progress | None = None
         self._bars_mutex = threading.Lock()
 
     def data(self, result: Mapping[str, object]) -> None:
         """The result for programs, printed with --json alone. Call it once."""
         if self.as_json:
-            typer.echo(json.dumps({**result, "warnings": self._warnings}, indent=2, default=str))
+            typer.echo(json.dumps({**result, "warnings": self.warnings}, indent=2, default=str))
 
-    def line(self, *spans: Span) -> None:
+    def line(self, *spans: Span, even_if_quiet: bool = False) -> None:
         """A line of the result for people. --json and -q hide it."""
-        if not (self.as_json or self.quiet):
+        if not self.as_json and (even_if_quiet or not self.quiet):
             _print(spans, sys.stdout)
 
     def value(self, text: str) -> None:
@@ -69,7 +69,7 @@ class Terminal(Session):
             self.line(" " * indent, *padded, (_wrap(last, margin, sys.stdout), style))
 
     def warn(self, message: str) -> None:
-        self._warnings.append(redact(message))
+        self.warnings.append(redact(message))
         self._aside("warning", "yellow", message)
 
     def note(self, message: str) -> None:

@@ -127,3 +127,8 @@ class Config:
         return self.releases is not None or any(
             source.from_release for plugin in self.plugins.values() for source in plugin.sources
         )
+
+    @property
+    def needs_pin(self) -> bool:
+        """False for a project that has only plugins from wheels, URLs and paths."""
+        return bool(self.file_sets or self.source.license or self.bumps or self.tracks_releases)

@@ -49,6 +49,8 @@ class Lock:
     commit: str | None = None
     api_version: str | None = None
     release: str | None = None
+    #: The release that `cuda` comes from, when the cuda plugin is held back.
+    cuda_release: str | None = None
     #: The cuda plugin's versions of `cuda`, `cudnn`, `nccl` and `nvshmem`.
     cuda: Mapping[str, str] = field(default_factory=dict)
     config: Mapping[str, str] = field(default_factory=dict)
@@ -74,7 +76,7 @@ def dump_lock(lock: Lock) -> bytes:
     document = {
         "version": VERSION,
         "source": {"commit": values.pop("commit"), "api_version": values.pop("api_version")},
-        "releases": {"release": values.pop("release")},
+        "releases": {key: values.pop(key) for key in ("release", "cuda_release")},
         **values,
     }
     tidy = {key: _sorted(value) for key, value in document.items()}
@@ -114,6 +116,7 @@ def _read(top: toml.Table) -> Lock:
         commit=_hex(source, "commit", 40) if "commit" in source.values else None,
         api_version=source.word("api_version"),
         release=top.table("releases").word("release"),
+        cuda_release=top.table("releases").word("cuda_release"),
         cuda=top.string_map("cuda"),
         config=top.string_map("config"),
         patches=top.string_map("patches"),

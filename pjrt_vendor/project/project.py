@@ -101,13 +101,13 @@ def changing_project(session: Session, start: Path | None = None) -> Iterator[Pr
         yield _load(path) if path.exists() else _no_project()
 
 
-def parse_config(text: str, name: str) -> Config:
+def config_table(text: str, name: str) -> toml.Table:
     top = toml.parse(text, name)
-    return read_config(top if name == CONFIG_NAME else top.table("tool").table("pjrt-vendor"))
+    return top if name == CONFIG_NAME else top.table("tool").table("pjrt-vendor")
 
 
 def _load(path: Path) -> Project:
-    config = parse_config(toml.read_text(path), path.name)
+    config = read_config(config_table(toml.read_text(path), path.name))
     return Project(path.parent, path.name, config, read_lock(path.parent / LOCK_NAME) or Lock())
 
 

@@ -1,0 +1,23 @@
+from typing import Annotated
+
+import typer
+
+from pjrt_vendor.cli.command import command
+from pjrt_vendor.cli.terminal import Terminal
+
+
+@command
+def main(
+    terminal: Terminal,
+    old: Annotated[str, typer.Argument(metavar="OLD", help="A release, commit, branch or tag.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="Another.")],
+) -> None:
+    """Say what changes between two pins, and what that breaks.
+
+    In a project it compares that project's roots, and points to the lines of its code that use
+    what breaks. Elsewhere it compares the usual roots. -v lists every change.
+    """
+    from pjrt_vendor.cli.report import show_diff
+    from pjrt_vendor.operations.diff import diff
+
+    show_diff(terminal, *diff(terminal, old, new))

@@ -1,0 +1,25 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pjrt_vendor.cli.command import command
+from pjrt_vendor.cli.terminal import Terminal
+
+
+@command
+def main(
+    terminal: Terminal,
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[FILE]...", help="Vendored files. By default, all edited ones."),
+    ] = None,
+) -> None:
+    """Save edits to vendored files as their patches.
+
+    Each patch is written, updated or removed. A description above its diff is kept.
+    """
+    from pjrt_vendor.cli.report import show_outcome
+    from pjrt_vendor.operations.sync import save_patches
+
+    show_outcome(terminal, save_patches(terminal, files or []))

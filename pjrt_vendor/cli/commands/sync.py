@@ -1,0 +1,23 @@
+from typing import Annotated
+
+import typer
+
+from pjrt_vendor.cli.command import command
+from pjrt_vendor.cli.terminal import Terminal
+
+
+@command
+def main(
+    terminal: Terminal,
+    force: Annotated[
+        bool, typer.Option("--force", help="Discard hand edits to vendored and generated files.")
+    ] = False,
+) -> None:
+    """Rebuild at the locked pin.
+
+    Run it after editing the config or a patch, or in a clone that lacks the vendored files.
+    """
+    from pjrt_vendor.cli.report import show_outcome
+    from pjrt_vendor.operations.sync import sync
+
+    show_outcome(terminal, sync(terminal, force=force))

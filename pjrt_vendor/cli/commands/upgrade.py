@@ -1,0 +1,69 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pjrt_vendor.cli.command import command
+from pjrt_vendor.cli.terminal import Terminal
+from pjrt_vendor.core.errors import UsageError
+
+
+@command
+def main(
+    terminal: Terminal,
+    commit: Annotated[
+        str | None, typer.Option(metavar="REV", help="An XLA commit, branch or tag.")
+    ] = None,
+    release: Annotated[
+        str | None, typer.Option(metavar="TAG", help="A ZML release, such as v17.0.0.")
+    ] = None,
+    latest: Annotated[
+        bool, typer.Option("--latest", help="The channel's newest release that meets the config.")
+    ] = False,
+    resume: Annotated[
+        bool, typer.Option("--continue", help="Finish an upgrade that stopped at a conflict.")
+    ] = False,
+    abort: Annotated[bool, typer.Option("--abort", help="Give up such an upgrade.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Report, and change nothing.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Discard hand edits to vendored and generated files.")
+    ] = False,
+    ignore_requirements: Annotated[
+        bool, typer.Option("--ignore-requirements", help="Accept the loss of a platform or GPU.")
+    ] = False,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write the report as Markdown.")
+    ] = None,
+) -> None:
+    """Move everything to a new pin, and say what that breaks.
+
+    --commit finds the release built from it, and --release finds its commit. Together they pin
+    each separately. Nothing is written unless every step succeeds.
+    """
+    from pjrt_vendor.cli.markdown import upgrade_markdown
+    from pjrt_vendor.cli.report import show_outcome
+    from pjrt_vendor.operations import upgrade
+
+    if [bool(commit or release), latest, resume, abort].count(True) != 1 or (abort and dry_run):
+        raise UsageError(
+            "say what to do, in one way",
+            hint="Give --latest; or --commit, --release or both; or --continue; or --abort alone.",
+        )
+    if report and (report.is_dir() or not report.parent.is_dir()):
+        raise UsageError(
+            f"the report cannot be written to {report}", hint="Name a file in a folder that exists."
+        )
+    if abort:
+        upgrade.abort_upgrade(terminal)
+        terminal.data({"aborted": True})
+        terminal.line("Gave up the upgrade. The project is as it was.")
+        return
+    options = upgrade.Options(dry_run, force, ignore_requirements)
+    if resume:
+        outcome = upgrade.continue_upgrade(terminal, options)
+    else:
+        outcome = upgrade.upgrade(terminal, commit, release, options)
+    if report:
+        text = upgrade_markdown(outcome, terminal.warnings)
+        report.write_text(text, encoding="utf-8", errors="replace", newline="\n")
+    show_outcome(terminal, outcome, dry_run=dry_run)

@@ -1,0 +1,169 @@
+"""`init --adopt`: take over a tree that was vendored by hand, and change no byte of it."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from pjrt_vendor.core.errors import FindingError, UsageError
+from pjrt_vendor.core.session import Session
+from pjrt_vendor.core.settings import FileSet
+from pjrt_vendor.core.text import plural
+from pjrt_vendor.operations.build import build
+from pjrt_vendor.operations.context import Context, Pin, merged
+from pjrt_vendor.operations.discover import SUFFIXES, Folder, find_folder, match_copies
+from pjrt_vendor.operations.outcome import Outcome
+from pjrt_vendor.operations.pin import release_built_from, warn_of_mismatch
+from pjrt_vendor.operations.plan import make_plan
+from pjrt_vendor.operations.vendor import Vendored, vendor
+from pjrt_vendor.project.config_draft import ConfigDraft
+from pjrt_vendor.project.lock import LOCK_NAME, Lock
+from pjrt_vendor.project.project import Project
+from pjrt_vendor.upstream.closure import USUAL_ROOTS, is_glob, matches_any, references
+from pjrt_vendor.upstream.history import open_history
+from pjrt_vendor.upstream.source import Snapshot
+
+
+def adopt_tree(
+    session: Session, config_path: Path, revision: str | None, tag: str | None
+) -> tuple[Outcome, dict[str, bytes | None]]:
+    """The outcome, and the writes that bring it about."""
+    if (config_path.parent / LOCK_NAME).exists():
+        raise UsageError(
+            f"{LOCK_NAME} exists, so there is nothing left to adopt",
+            hint="To keep edits to vendored files, run `pjrt-vendor patch`.",
+            code="exists",
+        )
+    draft = ConfigDraft(config_path)
+    project = Project(config_path.parent, config_path.name, draft.without_file_sets(), Lock())
+    context = Context(project, session)
+    tag = tag and context.catalog.get(tag).tag
+    commit, folders = _locate(context, draft, revision, tag)
+    snapshot = context.source.at(commit)
+    copies = {group: match_copies(folder, snapshot) for group, folder in folders.items()}
+    for group in SUFFIXES:
+        if copies.get(group):
+            wanted = draft.roots(group)
+            draft.set_files(
+                group, _file_set(context, folders[group], copies[group], snapshot, wanted)
+            )
+        else:
+            draft.drop(group, session)
+    if not merged(copies):
+        raise _nothing_found()
+    if tag:
+        draft.track_releases()
+    context.project = project = replace(project, config=draft.config())
+    pin = Pin(commit, tag or _release_if_tracked(context, commit))
+    if tag:
+        warn_of_mismatch(context, commit, tag)
+    vendored = vendor(context, commit, merged(copies))
+    _refuse_other_patches(vendored)
+    plan = make_plan(project, build(context, pin, vendored), force=False)
+    outcome = Outcome(Pin(None, None), pin, vendored.patched.outcomes, plan.files, changed=True)
+    return outcome, draft.writes() | plan.writes
+
+
+def _locate(
+    context: Context, draft: ConfigDraft, revision: str | None, tag: str | None
+) -> tuple[str, dict[str, Folder]]:
+    """The commit that the files came from, and the folders that they are in."""
+
+    def find_folders(paths: Collection[str]) -> dict[str, Folder]:
+        found = {g: find_folder(context.project, g, draft.folder(g), paths) for g in SUFFIXES}
+        return {group: folder for group, folder in found.items() if folder}
+
+    if revision:
+        commit = context.resolve(revision)
+        return commit, find_folders(context.source.at(commit).ids)
+    with open_history(context.source) as history:
+        folders = find_folders(history.paths())
+        copies = [copy for folder in folders.values() for copy in folder.copies.values()]
+        origin = history.origin_of(copies) if copies else None
+    if origin is None:
+        raise _nothing_found()
+    paths = [path for copy in copies for path in copy.candidates]
+    return _release_commit_alike(context, origin, paths, tag) or origin, folders
+
+
+def _release_commit_alike(
+    context: Context, origin: str, paths: list[str], tag: str | None
+) -> str | None:
+    """Many commits in a row hold the same files. The release's own is the best name for them."""
+    commit = context.catalog.get(tag).commit if tag else None
+    if commit is None:
+        return None
+    try:
+        ours, theirs = context.source.at(origin).ids, context.source.at(commit).ids
+    except UsageError:
+        return None
+    return commit if all(ours.get(path) == theirs.get(path) for path in paths) else None
+
+
+def _file_set(
+    context: Context,
+    folder: Folder,
+    copies: Mapping[str, bytes],
+    snapshot: Snapshot,
+    wanted: list[str],
+) -> FileSet:
+    """Roots and exclusions whose closure is exactly `copies`."""
+    needs = {
+        path: set(references(path, data, snapshot.ids))
+        for path, data in snapshot.read(copies).items()
+    }
+    usual = [root for roots in USUAL_ROOTS.values() for root in roots]
+    roots = [
+        root
+        for root in wanted or usual
+        if root in copies or (is_glob(root) and any(matches_any(path, [root]) for path in copies))
+    ]
+    named = {path for path in snapshot.ids if matches_any(path, roots)}
+    included = set().union(*needs.values())
+    reached: set[str] = set()
+    # The files that nothing includes come first, so that the others need not be roots.
+    for path in sorted(copies, key=lambda path: (path not in named, path in included, path)):
+        if path not in reached and path not in named:
+            roots.append(path)
+        _reach(path, needs, reached)
+    lacking = sorted((included | named) - copies.keys())
+    if lacking:
+        title = (
+            f"excluded {plural(len(lacking), 'file')} that the roots need and {folder.into} lacks:"
+        )
+        context.session.warn("\n".join([title, *lacking]))
+    return FileSet(folder.into, tuple(roots), tuple(lacking), folder.flatten)
+
+
+def _reach(path: str, needs: Mapping[str, set[str]], reached: set[str]) -> None:
+    if path in needs and path not in reached:
+        reached.add(path)
+        for needed in needs[path]:
+            _reach(needed, needs, reached)
+
+
+def _release_if_tracked(context: Context, commit: str) -> str | None:
+    if not context.project.config.tracks_releases:
+        return None
+    tag = release_built_from(context, commit, ignore_requirements=False)
+    if tag is None:
+        context.session.warn(f"no release was built from {commit[:7]}; name yours with --release")
+    return tag
+
+
+def _refuse_other_patches(vendored: Vendored) -> None:
+    for patch in vendored.patched.outcomes:
+        if patch.status in ("updated", "removed"):
+            raise FindingError(
+                f"{patch.path} does not give the {patch.file} that the project has",
+                hint="Move it out of the patches folder; adoption then writes one that does.",
+                code="patch-failed",
+            )
+
+
+def _nothing_found() -> UsageError:
+    return UsageError(
+        "found no header or proto of XLA's in this project",
+        hint="Run it in the project's top folder, or name the folders: write a pjrt-vendor.toml "
+        "with `into` under [headers] and [protos].",
+        code="nothing-to-adopt",
+    )

@@ -1,0 +1,90 @@
+"""`sync` and `patch`: rebuild the project at its locked pin."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+
+from pjrt_vendor.core.errors import UsageError, did_you_mean
+from pjrt_vendor.core.session import Session
+from pjrt_vendor.core.text import normalize
+from pjrt_vendor.operations.build import build
+from pjrt_vendor.operations.context import Context, Pin
+from pjrt_vendor.operations.outcome import Outcome
+from pjrt_vendor.operations.pin import release_built_from
+from pjrt_vendor.operations.plan import hand_edits, make_plan
+from pjrt_vendor.operations.validate import validate
+from pjrt_vendor.operations.vendor import Vendored, vendor
+from pjrt_vendor.project.fingerprint import section_hashes
+from pjrt_vendor.project.pending import refuse_if_pending
+from pjrt_vendor.project.project import Project, changing_project
+from pjrt_vendor.project.writer import write_files
+
+
+def sync(session: Session, *, force: bool) -> Outcome:
+    with changing_project(session) as project:
+        return _rebuild(Context(project, session), {}, force=force)
+
+
+def save_patches(session: Session, names: Sequence[Path]) -> Outcome:
+    """Save the edits to the named files, or to all vendored ones, as their patches."""
+    with changing_project(session) as project:
+        project.pinned_commit()
+        refuse_if_pending(project)
+        files = project.lock.files
+        chosen = [_vendored_path(project, name) for name in names] or files
+        edited = {path: data for path, data in hand_edits(project).items() if path in files}
+        edits = {files[path].upstream: normalize(edited[path]) for path in edited if path in chosen}
+        return _rebuild(Context(project, session), edits, leave=edited.keys() - chosen)
+
+
+def warn_of_idle_patches(session: Session, vendored: Vendored) -> None:
+    for patch in vendored.patched.outcomes:
+        if patch.status == "needless":
+            session.warn(f"{patch.path} is needless: {patch.file} has its change already")
+        elif patch.status == "unused":
+            session.warn(f"{patch.path} is kept but unused: {patch.file} is not vendored")
+
+
+def _rebuild(
+    context: Context,
+    edits: Mapping[str, bytes],
+    *,
+    force: bool = False,
+    leave: Collection[str] = (),
+) -> Outcome:
+    project = context.project
+    pin = _locked_pin(context)
+    vendored = vendor(context, pin.commit, edits)
+    if failure := validate(context, vendored):
+        raise failure
+    plan = make_plan(project, build(context, pin, vendored), force=force, leave=leave)
+    write_files(project.root, plan.writes)
+    warn_of_idle_patches(context.session, vendored)
+    return Outcome(
+        context.locked_pin, pin, vendored.patched.outcomes, plan.files, bool(plan.writes)
+    )
+
+
+def _locked_pin(context: Context) -> Pin:
+    """The locked pin, with the commit's release if the config has just begun to track them."""
+    project, config, lock = context.project, context.project.config, context.project.lock
+    if not config.needs_pin:
+        return context.locked_pin
+    commit, sections = project.pinned_commit(), section_hashes(config)
+    is_new = any(sections.get(name) != lock.config.get(name) for name in ("plugins", "releases"))
+    if config.tracks_releases and lock.release is None and is_new:
+        return Pin(commit, release_built_from(context, commit, ignore_requirements=False))
+    return context.locked_pin
+
+
+def _vendored_path(project: Project, name: Path) -> str:
+    """A file's key in the lock, from its path on disk or upstream."""
+    files = project.lock.files
+    for path, file in files.items():
+        is_same = os.path.realpath(name) == os.path.realpath(project.root / path)
+        if is_same or name.as_posix() in (path, file.upstream):
+            return path
+    raise UsageError(
+        f"{name} is not a vendored file, so it cannot have a patch",
+        hint=did_you_mean(name.as_posix(), files) or "The lock lists them under [files].",
+    )

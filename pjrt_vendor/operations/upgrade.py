@@ -1,0 +1,162 @@
+"""`upgrade`: move everything to a new pin, or stop with copies for the user to mend."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from pjrt_vendor.core.errors import FindingError, UsageError
+from pjrt_vendor.core.session import Session
+from pjrt_vendor.core.text import plural, sha256
+from pjrt_vendor.operations.build import build
+from pjrt_vendor.operations.changes import compare_with_lock
+from pjrt_vendor.operations.context import Context, Pin
+from pjrt_vendor.operations.outcome import Conflict, Outcome
+from pjrt_vendor.operations.pin import choose_pin
+from pjrt_vendor.operations.plan import make_plan, refuse_hand_edits
+from pjrt_vendor.operations.sync import warn_of_idle_patches
+from pjrt_vendor.operations.validate import validate
+from pjrt_vendor.operations.vendor import Vendored, vendor
+from pjrt_vendor.project import pending
+from pjrt_vendor.project.patch_files import read_patch_files
+from pjrt_vendor.project.project import Project, changing_project
+from pjrt_vendor.project.writer import write_files
+from pjrt_vendor.transform.merge import marker_lines
+
+_NEXT_STEP = "then run `pjrt-vendor upgrade --continue` (or --abort). The project is unchanged."
+
+
+@dataclass(frozen=True)
+class Options:
+    dry_run: bool = False
+    force: bool = False
+    ignore_requirements: bool = False
+
+
+def upgrade(session: Session, revision: str | None, tag: str | None, options: Options) -> Outcome:
+    """With neither a revision nor a tag, to the latest release."""
+    with changing_project(session) as project:
+        if not options.dry_run:
+            pending.refuse_if_pending(project)
+        context = Context(project, session)
+        pin = choose_pin(context, revision, tag, ignore_requirements=options.ignore_requirements)
+        return _move(context, pin, options, {}, None)
+
+
+def continue_upgrade(session: Session, options: Options) -> Outcome:
+    with changing_project(session) as project:
+        waiting = pending.read_pending(project)
+        edits = pending.edited_copies(project, waiting)
+        _refuse_stale_copies(project, waiting, edits)
+        _refuse_markers(edits)
+        options = replace(options, force=options.force or waiting.force)
+        pin = Pin(waiting.commit, waiting.release)
+        return _move(Context(project, session), pin, options, edits, waiting)
+
+
+def abort_upgrade(session: Session) -> None:
+    with changing_project(session) as project:
+        pending.require_pending(project)
+        write_files(project.root, pending.clearing(project))
+
+
+def _move(
+    context: Context,
+    pin: Pin,
+    options: Options,
+    edits: Mapping[str, bytes],
+    waiting: pending.Pending | None,
+) -> Outcome:
+    project = context.project
+    if not options.force and pin.commit != project.lock.commit:
+        refuse_hand_edits(project)
+    vendored = vendor(context, pin.commit, edits)
+    comparison = compare_with_lock(context, pin, vendored)
+    outcome = Outcome(context.locked_pin, pin, vendored.patched.outcomes, comparison=comparison)
+    warn_of_idle_patches(context.session, vendored)
+    if failure := _obstacle(context, vendored, options):
+        conflicts = [Conflict(path, pending.copy_path(path)) for path in vendored.patched.conflicts]
+        if not options.dry_run:
+            _wait(project, pin, options, vendored, edits, waiting)
+        return replace(outcome, conflicts=conflicts, failure=failure)
+    plan = make_plan(project, build(context, pin, vendored), force=options.force)
+    if not options.dry_run:
+        write_files(project.root, plan.writes | (pending.clearing(project) if waiting else {}))
+    return replace(outcome, files=plan.files, changed=bool(plan.writes))
+
+
+def _obstacle(context: Context, vendored: Vendored, options: Options) -> FindingError | None:
+    """What the user must mend in copies of the new files before the upgrade can go on."""
+    if conflicts := vendored.patched.conflicts:
+        paths = conflicts if options.dry_run else [pending.copy_path(path) for path in conflicts]
+        title = f"upstream changed lines that your patches change, in {plural(len(paths), 'file')}:"
+        failure: FindingError | None = FindingError(
+            "\n".join([title, *paths]),
+            hint=f"Resolve the conflict markers there, {_NEXT_STEP}",
+            code="conflict",
+        )
+    elif failure := validate(context, vendored, "" if options.dry_run else pending.COPIES_DIR):
+        failure.hint = f"Mend the new files in {pending.COPIES_DIR}, or the config, {_NEXT_STEP}"
+    if failure and options.dry_run:
+        failure.hint = "Without --dry-run, you get copies of the new files to mend."
+    return failure
+
+
+def _wait(
+    project: Project,
+    pin: Pin,
+    options: Options,
+    vendored: Vendored,
+    edits: Mapping[str, bytes],
+    waiting: pending.Pending | None,
+) -> None:
+    """Store the upgrade, with copies of the files in conflict, or of all if validation failed."""
+    files = vendored.patched.files
+    earlier = waiting.copies if waiting else {}
+    wanted = {*(vendored.patched.conflicts or files), *earlier}
+    copies = {path: files[path] for path in sorted(wanted) if path in files and path not in edits}
+    state = pending.Pending(
+        commit=pin.commit or project.pinned_commit(),
+        release=pin.release,
+        force=options.force,
+        old_commit=project.lock.commit,
+        patches=_patch_hashes(project),
+        # An edited copy keeps its first hash, so that it still counts as edited.
+        copies={path: earlier[path] for path in edits} | {p: sha256(copies[p]) for p in copies},
+    )
+    write_files(project.root, pending.saving(state, copies))
+
+
+def _refuse_markers(edits: Mapping[str, bytes]) -> None:
+    marked = [
+        f"{pending.copy_path(path)}:{lines[0]}"
+        for path, data in edits.items()
+        if (lines := marker_lines(data))
+    ]
+    if marked:
+        raise FindingError(
+            "\n".join(["conflict markers are left in:", *marked]),
+            hint=f"Remove them, {_NEXT_STEP}",
+            code="conflict",
+        )
+
+
+def _refuse_stale_copies(
+    project: Project, waiting: pending.Pending, edits: Mapping[str, bytes]
+) -> None:
+    """An edited copy replaces its patch, so a patch that changed meanwhile would be lost."""
+    now = _patch_hashes(project)
+    changed = [
+        path
+        for path, data in read_patch_files(project).items()
+        if now[path] != waiting.patches.get(path) and any(f.encode() in data for f in edits)
+    ]
+    if changed or waiting.old_commit != project.lock.commit:
+        raise UsageError(
+            f"{changed[0] if changed else 'the pin'} has changed since the upgrade stopped",
+            hint=f"Keep what you need of {pending.COPIES_DIR}, run `pjrt-vendor upgrade --abort`, "
+            "and start again.",
+            code="upgrade-pending",
+        )
+
+
+def _patch_hashes(project: Project) -> dict[str, str]:
+    return {path: sha256(data) for path, data in read_patch_files(project).items()}

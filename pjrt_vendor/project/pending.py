@@ -1,0 +1,85 @@
+"""An upgrade that waits for the user: its target, and the copies to edit."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+
+from pjrt_vendor.core.errors import UsageError
+from pjrt_vendor.core.text import has_hash, normalize
+from pjrt_vendor.project.project import Project
+from pjrt_vendor.project.writer import STATE_DIR
+
+COPIES_DIR = f"{STATE_DIR}/conflicts"
+_STATE = f"{STATE_DIR}/upgrade.json"
+
+
+@dataclass(frozen=True)
+class Pending:
+    commit: str
+    release: str | None
+    force: bool
+    #: The pin and the patch hashes that the copies were made from.
+    old_commit: str | None
+    patches: Mapping[str, str]
+    #: Upstream path to the hash of its copy as it was written, to tell the ones that were edited.
+    copies: Mapping[str, str]
+
+
+def copy_path(upstream_path: str) -> str:
+    return f"{COPIES_DIR}/{upstream_path}"
+
+
+def is_pending(project: Project) -> bool:
+    return (project.root / _STATE).exists()
+
+
+def refuse_if_pending(project: Project) -> None:
+    if is_pending(project):
+        raise UsageError(
+            f"an upgrade is waiting for its files in {COPIES_DIR} to be mended",
+            hint="Run `pjrt-vendor upgrade --continue`, or give it up with --abort.",
+            code="upgrade-pending",
+        )
+
+
+def require_pending(project: Project) -> None:
+    if not is_pending(project):
+        raise UsageError(
+            "no upgrade is waiting",
+            hint="Start one with `pjrt-vendor upgrade --latest`, --release or --commit.",
+            code="no-upgrade-pending",
+        )
+
+
+def read_pending(project: Project) -> Pending:
+    require_pending(project)
+    try:
+        return Pending(**json.loads(project.read(_STATE) or b""))
+    except (ValueError, TypeError):
+        raise UsageError(
+            f"{_STATE} is damaged",
+            hint="Keep what you need of the copies, then run `pjrt-vendor upgrade --abort`.",
+            code="upgrade-pending",
+        ) from None
+
+
+def edited_copies(project: Project, pending: Pending) -> dict[str, bytes]:
+    copies = {path: project.read(copy_path(path)) for path in pending.copies}
+    return {
+        path: normalize(data)
+        for path, data in copies.items()
+        if data is not None and not has_hash(data, pending.copies[path])
+    }
+
+
+def saving(pending: Pending, copies: Mapping[str, bytes]) -> dict[str, bytes | None]:
+    """The changes for the writer that store `pending`."""
+    state = json.dumps(asdict(pending), indent=2).encode()
+    return {_STATE: state, **{copy_path(path): data for path, data in copies.items()}}
+
+
+def clearing(project: Project) -> dict[str, bytes | None]:
+    """The changes for the writer that remove a waiting upgrade, with any editor's backups."""
+    copies = (path for path in (project.root / COPIES_DIR).rglob("*") if not path.is_symlink())
+    paths = [path.relative_to(project.root).as_posix() for path in copies if path.is_file()]
+    return dict.fromkeys([*paths, _STATE])

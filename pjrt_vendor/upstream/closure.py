@@ -1,0 +1,116 @@
+"""The roots, and everything that they include or import."""
+
+import posixpath
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+
+from pjrt_vendor.core.errors import ConfigError, did_you_mean
+from pjrt_vendor.core.settings import FileSet
+from pjrt_vendor.upstream.moves import likely_homes
+from pjrt_vendor.upstream.source import Snapshot
+
+#: Group (`headers`, `protos`), then upstream path, then content.
+Groups = dict[str, dict[str, bytes]]
+
+USUAL_ROOTS = {
+    "headers": (
+        "xla/pjrt/c/pjrt_c_api.h",
+        "xla/pjrt/c/pjrt_c_api_ffi_extension.h",
+        "xla/ffi/api/ffi.h",
+    ),
+    "protos": ("xla/pjrt/proto/compile_options.proto", "xla/service/hlo.proto"),
+}
+
+_STRING = rb""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
+_COMMENT_OR_STRING = re.compile(rb"//[^\n]*|/\*.*?\*/|(" + _STRING + rb")", re.DOTALL)
+_INCLUDE = re.compile(rb'(?m)^[ \t]*#[ \t]*include[ \t]*(["<])([^">\n]+)[">]')
+_IMPORT = re.compile(rb"""\bimport(?:\s+(?:public|weak|option))?\s*(["'])([^"'\n]+)\1\s*;""")
+
+
+def collect(
+    snapshot: Snapshot,
+    file_sets: Mapping[str, FileSet],
+    *,
+    likely: Iterable[str] = (),
+    earlier: Snapshot | None = None,
+) -> Groups:
+    """Each level of includes costs a request, unless its files are among `likely`.
+
+    `earlier` is the previous pin, which helps to say where a missing root went.
+    """
+    groups: Groups = {group: {} for group in file_sets}
+    wanted = {
+        (group, path)
+        for group, file_set in file_sets.items()
+        for root in file_set.files
+        for path in _expand(root, group, snapshot, earlier)
+    }
+    snapshot.read([*likely, *(path for _, path in wanted)])
+    while wanted := {
+        (group, path)
+        for group, path in wanted
+        if path not in groups[group] and not matches_any(path, file_sets[group].exclude)
+    }:
+        contents = snapshot.read(path for _, path in wanted)
+        for group, path in wanted:
+            groups[group][path] = contents[path]
+        wanted = {
+            (group, needed)
+            for group, path in wanted
+            for needed in references(path, contents[path], snapshot.ids)
+        }
+    return {group: dict(sorted(files.items())) for group, files in groups.items()}
+
+
+def references(path: str, data: bytes, upstream: Collection[str]) -> Iterator[str]:
+    """The files of `upstream` that this one names. System and third-party ones are not there."""
+    code = _COMMENT_OR_STRING.sub(lambda match: match[1] or b" ", data)
+    is_proto = path.endswith(".proto")
+    for quote, raw_name in (_IMPORT if is_proto else _INCLUDE).findall(code):
+        name = raw_name.decode(errors="surrogateescape")
+        beside = posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
+        if not is_proto and quote == b'"' and beside in upstream:
+            yield beside
+        elif name in upstream:
+            yield name
+
+
+def is_glob(pattern: str) -> bool:
+    return any(character in pattern for character in "*?[")
+
+
+def matches_any(path: str, patterns: Iterable[str]) -> bool:
+    """`*` stays within a folder and `**` crosses them. A folder's name stands for all in it."""
+    return any(
+        re.fullmatch(_translate(pattern), path)
+        if is_glob(pattern)
+        else path == pattern or path.startswith(f"{pattern}/")
+        for pattern in patterns
+    )
+
+
+def _translate(glob: str) -> str:
+    wildcards = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+    return "".join(
+        wildcards.get(token) or (token.replace("[!", "[^") if len(token) > 1 else re.escape(token))
+        for token in re.findall(r"\*\*/?|\[!?(?:\w|a-z|A-Z|0-9)+\]|.", glob)
+    )
+
+
+def _expand(root: str, group: str, snapshot: Snapshot, earlier: Snapshot | None) -> list[str]:
+    if root in snapshot.ids:
+        return [root]
+    if is_glob(root):
+        if paths := list(filter(re.compile(_translate(root)).fullmatch, snapshot.ids)):
+            return paths
+        problem, hint = "matches no file", "`*` stays within a folder, and `**` crosses them."
+    elif homes := likely_homes(root, snapshot, earlier):
+        problem = f"has moved to {' or '.join(homes)}"
+        hint = f"Write the new path in [{group}] files. Its patch, if any, will follow."
+    else:
+        folder = posixpath.dirname(root)
+        near = did_you_mean(root, (path for path in snapshot.ids if path.startswith(folder)))
+        problem, hint = "does not exist", f"Mend or remove it in [{group}] files. {near}".strip()
+    raise ConfigError(
+        f"the root {root} {problem} at commit {snapshot.commit[:7]}", hint=hint, code="missing-root"
+    )
