@@ -73,3 +73,21 @@ def zml_src():
 @pytest.fixture(scope="session")
 def rxla_src():
     return _clone("RXLA_SRC", "r-xla/pjrt")
+
+
+@pytest.fixture
+def github():
+    """GitHub's downloads and API on loopback: see `tests.support.server`."""
+    from tests.support.server import serve_github
+
+    with serve_github() as server:
+        yield server
+
+
+@pytest.fixture
+def site():
+    """A plain web server on loopback."""
+    from tests.support.server import Site, serve
+
+    with serve(Site()) as server:
+        yield server
