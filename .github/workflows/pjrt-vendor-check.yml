@@ -64,7 +64,7 @@ jobs:
     permissions:
       contents: read
     env:
-      PLUGINS: ${{ matrix.plugin }}
+      INPUT_PLUGINS: ${{ matrix.plugin }}
     steps:
       - uses: actions/checkout@v6
         with:
@@ -93,4 +93,4 @@ jobs:
       - name: Check
         run: python -m pjrt_vendor.cli.action check
       - name: Run a program on the plugin
-        run: pjrt-vendor doctor -- "$PLUGINS"
+        run: pjrt-vendor doctor -- "$INPUT_PLUGINS"

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from pjrt_vendor.core.errors import UsageError
+from pjrt_vendor.operations.lock_plugins import known_platforms
 from pjrt_vendor.project.project import Project
 
 _MOST_JOBS = 256
@@ -24,7 +25,7 @@ def matrix(project: Project, backends: Sequence[str]) -> list[dict[str, str]]:
         for name, plugin in project.config.plugins.items()
         if not wanted or plugin.backend in wanted
         for platform, runner in _RUNNERS.items()
-        if platform in (plugin.platforms or project.lock.plugins.get(name) or ["linux-amd64"])
+        if platform in (known_platforms(project, plugin) or ["linux-amd64"])
     ]
     if len(rows) > _MOST_JOBS:
         raise UsageError(

@@ -38,7 +38,7 @@ jobs:
     permissions:
       contents: read
     env:
-      PLUGINS: ${{ matrix.plugin }}
+      INPUT_PLUGINS: ${{ matrix.plugin }}
     steps:
 {setup}
       - name: Name the cache
@@ -51,4 +51,4 @@ jobs:
       - name: Check
         run: python -m pjrt_vendor.cli.action check
       - name: Run a program on the plugin
-        run: pjrt-vendor doctor -- "$PLUGINS"
+        run: pjrt-vendor doctor -- "$INPUT_PLUGINS"

@@ -111,7 +111,7 @@ def running():
 
 
 @contextmanager
-def serving(archive):
+def serving(archive, count=lambda size: None):
     """Serve `archive` on loopback at `/ANY_RELEASE/ASSET`, and give the server's URL."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -123,7 +123,7 @@ def serving(archive):
             self.send_header("Content-Length", str(archive.stat().st_size))
             self.end_headers()
             with archive.open("rb") as file, suppress(ConnectionError):
-                self.connection.sendfile(file)
+                count(self.connection.sendfile(file))
 
         def log_message(self, *args):
             pass

@@ -1,0 +1,32 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    strategy:
+      fail-fast: false
+      matrix:
+        python: ["3.11", "3.13"]
+    # Its protobuf-compiler is 3.21, the oldest that rewritten protos must suit.
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: ${{ matrix.python }}
+      - name: Cache the wheels that the tests use
+        uses: actions/cache@v5
+        with:
+          path: ~/.cache/pjrt-vendor-tests
+          key: material-${{ matrix.python }}-${{ hashFiles('tests/support/*.py') }}
+      - run: bash .ci/run

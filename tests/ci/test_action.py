@@ -1,0 +1,99 @@
+"""The Action's own shell steps, install included, against the stand-in."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+from pjrt_vendor.cli import workflow_commands
+from tests.support.runner import Job
+
+ROOT = Path(__file__).parents[2]
+HEADER = "vendor/include/xla/ffi/api/ffi.h"
+
+
+@pytest.fixture(scope="module")
+def runner_temp(tmp_path_factory):
+    """Shared, so that the Action installs once, as it does when a job uses it twice."""
+    return tmp_path_factory.mktemp("runner temp")
+
+
+@pytest.fixture
+def action(project, repository, runner_temp):
+    def run(code=0, **inputs):
+        job = Job(
+            repository.path, runner_temp, env={"GITHUB_ACTION_PATH": str(ROOT), **project.env}
+        )
+        inputs = {"working-directory": project.root.name, **inputs}
+        outputs = job.run_action(yaml.safe_load((ROOT / "action.yml").read_bytes()), **inputs)
+        assert job.status == code, job.log
+        return job, outputs
+
+    return run
+
+
+def test_check(action, project, standin, runner_temp):
+    job, outputs = action()
+    assert (outputs["commit"], outputs["release"]) == (standin.old.commit, standin.old.tag)
+    assert (outputs["drift"], job.annotations) == ("[]", [])
+    assert "Everything matches" in job.summary
+    (command,) = (runner_temp / "pjrt-vendor-action" / "path").iterdir()
+    assert subprocess.check_output([command, "--version"]).startswith(b"pjrt-vendor ")
+
+    project.edit(HEADER, "#include", "# include")
+    job, outputs = action(code=1)
+    assert [entry["path"] for entry in json.loads(outputs["drift"])] == [HEADER]
+    assert [note[:2] for note in job.annotations] == [("error", f"sub földer/{HEADER}")]
+    assert f"| `sub földer/{HEADER}` |" in job.summary
+
+    (project.root / HEADER).unlink()
+    action(code=1)
+    project.write(".gitignore", "/vendor/")
+    action()
+    assert (project.root / HEADER).exists()
+
+    # Rebuilding what git ignores must not hide a lock that is behind the config.
+    (project.root / HEADER).unlink()
+    project.edit("pjrt-vendor.toml", "[headers]", '[headers]\nexclude = ["xla/ffi/api/api.h"]')
+    job, _ = action(code=1)
+    assert "sub földer/pjrt-vendor.toml" in [file for _, file, _ in job.annotations]
+
+    job, _ = action(code=2, command="check; touch x")
+    assert "is not a command" in job.annotations[0][2]
+
+
+def test_fetch_artifacts(action, project, standin):
+    fetch = {"command": "fetch-artifacts", "platform": "linux-amd64"}
+    job, _ = action(code=1, **fetch)
+    assert job.annotations[0][0] == "error"
+    assert "hash" in job.annotations[0][2]
+    keys = [job.used["actions/cache"]["key"]]
+
+    action(**fetch, locked="false")
+    for _ in range(2):
+        job, outputs = action(**fetch, plugins="cpu")
+        keys.append(job.used["actions/cache"]["key"])
+    assert keys[0] != keys[1] == keys[2]
+    assert Path(outputs["path"]).is_relative_to(job.used["actions/cache"]["path"])
+    assert Path(outputs["path"]).stat().st_size == standin.plugin.stat().st_size
+    assert json.loads(outputs["plugins"])[0]["sha256"] in job.summary
+
+    _, outputs = action(**fetch, into="out $HOME")
+    assert Path(outputs["path"]) == project.root / "out $HOME/linux-amd64/cpu/libpjrt_cpu.so"
+    action(code=2, **fetch, locked="maybe")
+
+
+def test_text_from_outside_stays_text(capfd, monkeypatch, tmp_path):
+    workflow_commands.annotate("error", "100%\n::notice::x", file="a,b:c")
+    assert capfd.readouterr().out == (
+        "::error title=pjrt-vendor,file=a%2Cb%3Ac::100%25%0A::notice::x\n"
+    )
+    row = workflow_commands.table(["File"], [["a|<b>\n`c_`"]]).splitlines()[2]
+    assert row == r"| `` a\|<b> `c_` `` |"
+
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(summary := tmp_path / "summary"))
+    workflow_commands.summarize("é row\n" * 200_000)
+    assert 1_000_000 < summary.stat().st_size <= 1024 * 1024
+    assert summary.read_text(encoding="utf-8").endswith("é row\n\nCut short.\n")
