@@ -133,7 +133,9 @@ def _plan(project: Project, plugin: Plugin, platform: str, catalog: Catalog, loc
             "the lock.",
             code="not-locked",
         )
-    return _Job(plugin, platform, origin, catalog.entry(origin, platform, known))
+    entry = catalog.entry(origin, platform, known)
+    origin = replace(origin, location=origin.location or catalog.locations.get(entry.asset))
+    return _Job(plugin, platform, origin, entry)
 
 
 def _run_in_parallel(jobs: list[_Job], session: Session, started: float) -> None:

@@ -7,7 +7,7 @@ from pjrt_vendor.core import github
 from pjrt_vendor.core.errors import OutsideError
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.core.settings import Plugin
-from pjrt_vendor.plugins.sources import Origin, origin_of
+from pjrt_vendor.plugins.sources import Location, Origin, origin_of
 from pjrt_vendor.project.lock import LockedPlugin
 from pjrt_vendor.project.project import Project
 from pjrt_vendor.transform.bump import pin_values
@@ -64,6 +64,8 @@ class Catalog:
         self._assets: dict[str, dict[str, github.Asset]] = {}
         self._wheels: dict[str, list[Wheel]] = {}
         self._api_is_limited = False
+        #: Where each chosen wheel is, by file name.
+        self.locations: dict[str, Location] = {}
 
     def entry(self, origin: Origin, platform: str, known: LockedPlugin | None) -> LockedPlugin:
         """The entry with the best hash to be had without a download."""
@@ -77,6 +79,7 @@ class Catalog:
             wheel = wheels.choose_wheel(
                 self._wheels[origin.wheel], origin.wheel, platform, self.session
             )
+            self.locations[wheel.filename] = wheel.link.location
             return LockedPlugin(origin.source, wheel.filename, wheel.link.sha256)
         assert origin.asset
         asset = self.assets(origin).get(origin.asset)

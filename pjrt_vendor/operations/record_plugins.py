@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.operations.lock_plugins import find_origin, known_platforms, trusted_entry
+from pjrt_vendor.operations.lock_plugins import find_origin, trusted_entry
 from pjrt_vendor.plugins.store import hash_mismatch
 from pjrt_vendor.project import writer
 from pjrt_vendor.project.fingerprint import section_hashes
@@ -46,23 +46,7 @@ def _updated(project: Project, fetched: Mapping[Key, LockedPlugin]) -> Lock:
         elif origin.source == entry.source:
             plugins.setdefault(name, {})[platform] = entry
     lock = replace(project.lock, plugins=plugins)
-    has_pin = lock.commit or project.config.needs_pin
-    return lock if has_pin else _whole_lock(replace(project, lock=lock))
-
-
-def _whole_lock(project: Project) -> Lock:
-    """With no pin there is no `sync`, so a fetch keeps all of the lock in step with the config."""
-    plugins = {
-        name: {
-            platform: entry
-            for platform in known_platforms(project, plugin)
-            if (
-                entry := trusted_entry(
-                    project, name, platform, find_origin(project, plugin, platform)
-                )
-            )
-        }
-        for name, plugin in project.config.plugins.items()
-    }
-    kept = {name: entries for name, entries in plugins.items() if entries}
-    return replace(project.lock, config=section_hashes(project.config), plugins=kept)
+    # With nothing to vendor or generate, this first lock is all that `sync` would have made.
+    if project.lock == Lock() and not (project.config.needs_pin or project.config.bindings):
+        return replace(lock, config=section_hashes(project.config))
+    return lock

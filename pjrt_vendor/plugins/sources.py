@@ -76,12 +76,12 @@ def locations(
         yield top / path if isinstance(top, Path) else http.Remote(_below(top.url, path))
     elif mirror:
         session.note(f"not using the mirror for {asset}: the lock has no hash to check it by")
-    if origin.wheel:
+    if origin.location:
+        yield origin.location
+    elif origin.wheel:
         from pjrt_vendor.plugins.wheels import find_locked_wheel
 
         yield find_locked_wheel(origin.wheel, asset, session).link.location
-    if origin.location:
-        yield origin.location
 
 
 def private_location(origin: Origin, asset: str, session: Session) -> Location | None:

@@ -55,7 +55,7 @@ def obtain(origin: Origin, asset: str, digest: str | None, session: Session, sin
     """
     if digest and (entry := _find(digest)):
         return entry
-    key = digest or sha256(os.fsencode(f"{_address(origin)} {asset}"))
+    key = digest or sha256(os.fsencode(f"{origin.wheel or _address(origin)} {asset}"))
     try:
         with _held(key, session, asset):
             known = digest or _recent_hash(key, 0 if session.offline else since)
@@ -125,7 +125,7 @@ def hash_mismatch(place: str, actual: str, expected: str | None) -> FindingError
 
 
 def _address(origin: Origin) -> str:
-    return str(getattr(origin.location, "url", origin.location or origin.wheel))
+    return str(getattr(origin.location, "url", origin.location))
 
 
 def _recent_hash(key: str, since: float) -> str | None:

@@ -21,7 +21,7 @@ from pjrt_vendor.plugins.tree import MOST_BYTES, Tree
 _GZIP_HEADER = b"\x1f\x8b\x08" + bytes(7)
 #: The most that tarfile or zipfile may read into memory at once: a header, or a list of members.
 _LARGEST_INDEX = 16 << 20
-_DAMAGE: tuple[type[Exception], ...] = (
+_DAMAGE: tuple[Any, ...] = (
     *(tarfile.TarError, zipfile.BadZipFile, igzip.BadGzipFile, isal_zlib.error, struct.error),
     *(EOFError, ValueError, OverflowError, RuntimeError),
 )
