@@ -68,7 +68,8 @@ class _Editor:
     def declaration(self, element: Element) -> None:
         proto = element.proto
         if proto.visibility:
-            modifier, _ = self._place(*element.path)
+            name, _ = self._place(*element.path, _number(proto, "name"))
+            modifier = self.source.neighbour(self.source.neighbour(name, -1), -1)
             self.source.drop(modifier, modifier)
         for index in range(len(proto.reserved_name)):
             name, _ = self._place(*element.path, _number(proto, "reserved_name"), index)
