@@ -28,6 +28,8 @@ def _schema(data: bytes) -> Schema:
                 numbers.setdefault(element.proto.number, []).append(element)
             elif element.what != "oneof":
                 schema.named[element.name] = element
+                if file.name.startswith("google/protobuf/"):
+                    schema.well_known.add(element.name)
     return schema
 
 
@@ -40,10 +42,11 @@ def _files(old: Schema, new: Schema) -> Iterator[Change]:
 def _declarations(old: Schema, new: Schema) -> Iterator[Change]:
     for name in old.named | new.named:
         was, now = old.named.get(name), new.named.get(name)
-        if any(e and (e.is_map_entry or name.startswith("google.protobuf.")) for e in (was, now)):
+        if name in old.well_known or name in new.well_known:
             continue
         if was and now and was.what == now.what:
-            if (was.proto, was.features) == (now.proto, now.features):
+            # A change to a map's key or value shows as a change to the map.
+            if now.is_map_entry or (was.proto, was.features) == (now.proto, now.features):
                 continue
             if findings := list(rules.changed(was, now, old, new)):
                 yield _change("changed", was, findings)
@@ -62,13 +65,17 @@ def _removed(element: Element, old: Schema, new: Schema) -> Iterator[Change]:
     # Code can use an enum's values and never name the enum.
     members = old.members[element.name].values() if element.what == "enum" else ()
     values = [alias for aliases in members for alias in aliases]
-    yield _change("removed", element, [Finding("", rules.SOURCE)], *values)
+    yield _change("removed", element, [Finding(_origin(element), rules.SOURCE)], *values)
 
 
 def _added(element: Element, new: Schema) -> Iterator[Change]:
-    yield _change("added", element, [])
+    yield _change("added", element, [Finding(_origin(element))])
     for member, *_ in new.members.get(element.name, {}).values():
         yield _change("added", member, [Finding(rules.describe(member, new))])
+
+
+def _origin(element: Element) -> str:
+    return "made by protoc for a map" if element.is_map_entry else ""
 
 
 def _members(parent: Element, old: Schema, new: Schema) -> Iterator[Change]:

@@ -49,6 +49,8 @@ class Schema:
     files: dict[str, Element] = field(default_factory=dict)
     #: Messages, enums, extensions, services and methods, by full name.
     named: dict[str, Element] = field(default_factory=dict)
+    #: Those of `named` that are protobuf's own, and come and go with an import.
+    well_known: set[str] = field(default_factory=set)
     #: For each message or enum, its fields or values by number.
     members: dict[str, dict[int, list[Element]]] = field(default_factory=dict)
 
