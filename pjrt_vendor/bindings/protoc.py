@@ -1,5 +1,7 @@
 """Run the user's own protoc, and its plugins, on the new protos."""
 
+import re
+
 from pjrt_vendor.bindings.command import run_generator, title_for
 from pjrt_vendor.bindings.job import Generated, Inputs
 from pjrt_vendor.core.errors import FindingError
@@ -8,6 +10,18 @@ from pjrt_vendor.core.session import Session
 from pjrt_vendor.core.settings import Bindings
 from pjrt_vendor.core.text import fill
 from pjrt_vendor.parsers.protoc import missing_import
+
+#: A pattern in protoc's messages, and what to do about it.
+_ADVICE = {
+    r"(?s)No syntax specified.*Expected top-level|\beditions?\b": (
+        'This protoc or plugin seems to predate editions. Set `syntax = "proto3"` in [protos].'
+    ),
+    r"program not found": "Install that plugin on PATH, or add --plugin=PATH to `args`.",
+    r"google/protobuf/\S+: File not found": (
+        "Add -I with the folder of protoc's well-known types to `args`. Debian has them in "
+        "libprotobuf-dev."
+    ),
+}
 
 
 def generate(settings: Bindings, inputs: Inputs, session: Session) -> Generated:
@@ -27,14 +41,7 @@ def generate(settings: Bindings, inputs: Inputs, session: Session) -> Generated:
 
 
 def _with_advice(error: FindingError) -> FindingError:
-    advice = {
-        "edition": 'If this protoc predates editions, set `syntax = "proto3"` in [protos].',
-        "program not found": "Install that plugin on PATH, or add --plugin=PATH to `args`.",
-        "google/protobuf/": "If protoc lacks its well-known types, add -I with their folder to "
-        "`args`. Debian has them in libprotobuf-dev.",
-    }
-    for sign, hint in advice.items():
-        if sign in error.message:
-            error.hint = hint
-            break
+    if error.code == "generator":
+        hints = (hint for sign, hint in _ADVICE.items() if re.search(sign, error.message))
+        error.hint = next(hints, "Mend `args` in the config. They must send the output to {out}.")
     return error

@@ -85,7 +85,9 @@ def _stub(text: str, top: str, modules: Collection[str]) -> str:
         origin = top + source if source or top.startswith(".") else top.removesuffix(".")
         return f"from {origin} import {name}"
 
-    return re.sub(r"(?m)^(?:from (?P<source>[\w.]+) )?import (?P<name>\w+)", redirect, text)
+    text = re.sub(r"(?m)^(?:from (?P<source>[\w.]+) )?import (?P<name>\w+)", redirect, text)
+    # The stubs have faults that a user cannot mend. Code that uses them is still checked.
+    return f"# mypy: ignore-errors\n{text}"
 
 
 def _is_users(path: Path) -> bool:

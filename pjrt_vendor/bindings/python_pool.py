@@ -27,6 +27,8 @@ def load(serialized: bytes, module: dict[str, Any]) -> None:
 def _message_class(message: Any, module_name: str, qualified_name: str) -> Any:
     cls: Any = message_factory.GetMessageClass(message)
     cls.__module__, cls.__qualname__, cls.__reduce__ = module_name, qualified_name, _reduce
+    if message.full_name == "google.protobuf.Any":
+        cls.__eq__ = _same_any
     for name, nested in message.nested_types_by_name.items():
         setattr(cls, name, _message_class(nested, module_name, f"{qualified_name}.{name}"))
     return cls
@@ -35,3 +37,8 @@ def _message_class(message: Any, module_name: str, qualified_name: str) -> Any:
 def _reduce(message: Any) -> tuple[Any, ...]:
     # Protobuf's own looks for a nested message's class in the default pool.
     return type(message), (), message.__getstate__()
+
+
+def _same_any(one: Any, other: Any) -> bool:
+    # The pure-Python runtime's own unpacks both through the default pool.
+    return type(one) is type(other) and (one.type_url, one.value) == (other.type_url, other.value)

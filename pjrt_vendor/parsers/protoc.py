@@ -36,14 +36,14 @@ def descriptor_set(
     """
     if not files:
         return b""
-    arguments = ["--include_imports", "-o../out/set", *flags]
-    return _run(files, [*arguments, *(f"./{name}" for name in roots or sorted(files))], title)[
-        "set"
-    ]
+    # With `./` before it, no name reads as an option.
+    names = [f"./{name}" for name in roots or sorted(files)]
+    return _run(files, ["--include_imports", "-o../out/set", *flags, *names], title)["set"]
 
 
 def python_stubs(files: Mapping[str, bytes], names: Iterable[str]) -> dict[str, bytes]:
     """The `.pyi` file of each of `names`, which may be well-known types."""
+    names = [f"./{name}" if name in files else name for name in names]
     return _run(files, ["--pyi_out=../out", *names], "the protos")
 
 
