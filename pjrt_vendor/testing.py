@@ -1,6 +1,7 @@
 """Run a program on a plugin, to give a binding's own tests something to compare with."""
 
 import os
+from pathlib import Path
 
 from pjrt_vendor.core.errors import FindingError, UsageError
 from pjrt_vendor.core.session import Session
@@ -10,7 +11,7 @@ from pjrt_vendor.operations.target import find_target
 from pjrt_vendor.plugins.arrays import dlpack
 from pjrt_vendor.plugins.arrays.array import Array
 from pjrt_vendor.plugins.arrays.signature import checked_program
-from pjrt_vendor.plugins.binary import read_binary
+from pjrt_vendor.plugins.binary import read_plugin
 from pjrt_vendor.plugins.host.libraries import search_variables
 from pjrt_vendor.plugins.host.system import this_system
 from pjrt_vendor.plugins.probe import probe
@@ -28,7 +29,7 @@ def run(
     """Compile and run StableHLO on the plugin's first device, in a child process.
 
     `plugin` is a name in the current folder's project, or a library's path. `program` is text,
-    bytecode or a `Path`. `arrays` are host arrays that have `__dlpack__`, as the results do.
+    bytecode or a path. `arrays` are host arrays that have `__dlpack__`, as the results do.
     Any failure, a crash of the plugin included, raises `VendorError`.
     """
     names = (f"argument {n + 1}" for n in range(len(arrays)))
@@ -37,7 +38,7 @@ def run(
     session = Session()
     project = find_project(session)
     library = find_target(project, plugin, session).path
-    variables = search_variables(library, read_binary(library), this_system())
+    variables = search_variables(library, read_plugin(library), this_system())
     job = probe_job(project, library, code, [array for _, array in named])
     if job is None:
         raise UsageError(NO_HEADER, hint=NO_HEADER_HINT, code="no-header")
@@ -53,12 +54,11 @@ def run(
 
 
 def _code(program: str | bytes | os.PathLike[str]) -> bytes:
-    if isinstance(program, str):
+    if isinstance(program, str) and not program.endswith((".mlir", ".mlirbc")):
         return program.encode()
     if isinstance(program, bytes):
         return program
     try:
-        with open(program, "rb") as file:  # noqa: PTH123
-            return file.read()
+        return Path(program).read_bytes()
     except OSError as error:
         raise UsageError(f"{program}: {error.strerror}", code="bad-program") from None

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pjrt_vendor.core.errors import UsageError
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.operations.target import Target, default_plugins, find_target
-from pjrt_vendor.plugins.binary import read_binary
+from pjrt_vendor.plugins.binary import read_plugin
 from pjrt_vendor.plugins.host.libraries import search_variables
 from pjrt_vendor.plugins.host.pythons import package_folders
 from pjrt_vendor.plugins.host.system import this_system
@@ -20,7 +20,7 @@ def framework_variables(
     if len(names) > 1:
         raise UsageError("the project has several plugins", hint=f"Name one: {', '.join(names)}.")
     target = find_target(project, names[0], session)
-    binary = read_binary(target.path)
+    binary = read_plugin(target.path)
     backend = "cuda" if binary.uses_cuda else target.backend or "plugin"
     return {
         **FRAMEWORKS[framework](target, backend),

@@ -11,7 +11,7 @@ from pjrt_vendor.operations.doctor.machine import check_machine
 from pjrt_vendor.operations.doctor.running import Program, check_report
 from pjrt_vendor.operations.probe_job import probe_job
 from pjrt_vendor.operations.target import Target, default_plugins, find_target
-from pjrt_vendor.plugins.binary import Binary, read_binary
+from pjrt_vendor.plugins.binary import Binary, read_plugin
 from pjrt_vendor.plugins.host.libraries import search_variables, trace
 from pjrt_vendor.plugins.host.nvidia import DRIVER_LIBRARY, Gpus
 from pjrt_vendor.plugins.host.system import System, this_system
@@ -40,13 +40,9 @@ def doctor(
 
 def _examine(project: Project | None, target: Target, question: Question) -> Iterator[Check]:
     try:
-        binary = read_binary(target.path)
+        binary = read_plugin(target.path)
     except FindingError as error:
         yield Check("file", "fail", error.message, error.hint)
-        return
-    if not binary.is_plugin:
-        detail = f"{target.path} is not a PJRT plugin: it does not export GetPjrtApi"
-        yield Check("file", "fail", detail, "Give its path, or set the plugin's `library` key.")
         return
     yield Check("file", "ok", f"a PJRT plugin for {', '.join(binary.platforms)}")
     if question.elsewhere is None:

@@ -1,7 +1,6 @@
 """NumPy's `.npy` files."""
 
 import ast
-import ctypes
 import math
 import re
 import sys
@@ -9,7 +8,7 @@ import warnings
 
 from pjrt_vendor.plugins.arrays.array import Array
 from pjrt_vendor.plugins.arrays.elements import ELEMENTS, bad_argument
-from pjrt_vendor.plugins.arrays.strides import MAX_RANK, gather, row_major_strides
+from pjrt_vendor.plugins.arrays.strides import MAX_RANK, to_row_major
 
 _MAGIC = b"\x93NUMPY"
 _DLPACK_CODES = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}
@@ -39,8 +38,7 @@ def read_npy(content: bytes, what: str) -> Array:
     if len(data) != (size := math.prod(shape) * element.size):
         raise bad_argument(what, f"it holds {len(data)} bytes of {size}", "Save it again.")
     if is_fortran:
-        address = ctypes.cast(ctypes.c_char_p(data), ctypes.c_void_p).value or 0
-        data = gather(address, shape, row_major_strides(shape[::-1])[::-1], element.size)
+        data = to_row_major(data, shape, range(len(shape)), element.size)
     return Array(element, shape, data)
 
 

@@ -12,7 +12,9 @@ from pjrt_vendor.plugins.arrays.array import Array
 from pjrt_vendor.plugins.arrays.elements import bad_argument
 
 _BYTECODE = b"ML\xefR"
-_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*"|//.*')
+#: A layout, which is kept, or any other string, or a comment.
+_NOISE = re.compile(r'("\{[0-9,]*\}")|"(?:[^"\\\n]|\\.)*"|//.*')
+_LAYOUT = re.compile(r'layout_mode\s*=\s*"\{([0-9,]*)\}"')
 _MAIN = re.compile(r"func\.func\s+(?:public\s+)?@main\s*\(")
 _STATIC_TENSOR = re.compile(r"\s*tensor<((?:[0-9]+x)*(?:complex<\w+>|\w+))>")
 
@@ -46,10 +48,15 @@ def _compare(parameters: Sequence[str], arguments: Sequence[tuple[str, Array]]) 
                 f"it is {array!r}, a tensor<{given}>, and @main takes a tensor<{wanted[1]}>",
                 "Convert or reshape it.",
             )
+        layout = _LAYOUT.search(parameter)
+        if layout and layout[1] != ",".join(map(str, reversed(range(len(array.shape))))):
+            raise bad_argument(
+                what, "@main takes it in a layout that is not row-major", "Drop its layout_mode."
+            )
 
 
 def _parameters(program: str) -> list[str] | None:
-    text = _STRING_OR_COMMENT.sub("", program)
+    text = _NOISE.sub(r"\1", program)
     if not (main := _MAIN.search(text)):
         return None
     depth, start = 1, main.end()

@@ -46,3 +46,11 @@ def gather(address: int, shape: Sequence[int], strides: Sequence[int], item_size
     copy = ctypes.create_string_buffer(size)
     _to_contiguous(copy, view, size, b"C")
     return copy.raw
+
+
+def to_row_major(data: bytes, shape: Sequence[int], order: Sequence[int], item_size: int) -> bytes:
+    """`order` lists the axes of dense `data`, from the one that varies fastest."""
+    faster = (order[: order.index(axis)] for axis in range(len(shape)))
+    strides = [math.prod(shape[axis] for axis in axes) for axes in faster]
+    address = ctypes.cast(ctypes.c_char_p(data), ctypes.c_void_p).value or 0
+    return gather(address, shape, strides, item_size)

@@ -7,7 +7,7 @@ from pjrt_vendor.core.errors import FindingError, UsageError
 from pjrt_vendor.plugins.binary import elf, macho, pe
 from pjrt_vendor.plugins.binary.facts import Binary
 
-__all__ = ["Binary", "read_binary"]
+__all__ = ["Binary", "read_binary", "read_plugin"]
 
 _READERS = {elf.MAGIC: elf.read, pe.MAGIC: pe.read} | dict.fromkeys(macho.MAGICS, macho.read)
 _LOOKALIKES = {
@@ -40,6 +40,17 @@ def read_binary(path: Path) -> Binary:
                     hint="Download or build it again.",
                     code="not-a-plugin",
                 ) from error
+
+
+def read_plugin(path: Path) -> Binary:
+    binary = read_binary(path)
+    if not binary.is_plugin:
+        raise FindingError(
+            f"{path} is not a PJRT plugin: it does not export GetPjrtApi",
+            hint="If the plugin is a file beside it, give that path, or set the `library` key.",
+            code="not-a-plugin",
+        )
+    return binary
 
 
 def _not_a_library(path: Path, start: bytes) -> FindingError:

@@ -1,6 +1,7 @@
 """Load a plugin and run one program on it, in a child process with a time limit."""
 
 import json
+import math
 import os
 import signal
 import subprocess
@@ -11,9 +12,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pjrt_vendor.core.errors import FindingError
 from pjrt_vendor.core.paths import write_tree
 from pjrt_vendor.plugins.arrays.array import Array
 from pjrt_vendor.plugins.arrays.elements import element_for
+from pjrt_vendor.plugins.arrays.strides import to_row_major
 
 _DOING = {
     "load": "loading",
@@ -91,14 +94,7 @@ def _report(folder: Path, status: int | None, timeout: float) -> Report:
     for line in (folder / "report").read_bytes().split(b"\n")[:-1]:
         facts |= json.loads(line)
     if "results" in facts:
-        facts["results"] = [
-            Array(
-                element_for(name, f"result {n + 1}"),
-                tuple(shape),
-                (folder / f"result{n}").read_bytes(),
-            )
-            for n, (name, shape) in enumerate(facts["results"])
-        ]
+        facts["results"] = [_result(folder, n, *about) for n, about in enumerate(facts["results"])]
     if facts.pop("finished", False):
         return Report(**facts)
     doing = _DOING[facts["step"]]
@@ -110,6 +106,17 @@ def _report(folder: Path, status: int | None, timeout: float) -> Report:
         failure = f"the plugin {_ending(status)} while {doing}"
     said = "\n".join([failure, *_last_words(folder / "output")])
     return Report(**facts, failure=said, timed_out=status is None)
+
+
+def _result(folder: Path, n: int, name: str, shape: list[int], order: list[int]) -> Array:
+    element, data = element_for(name, f"result {n + 1}"), (folder / f"result{n}").read_bytes()
+    if len(data) != math.prod(shape) * element.size or sorted(order) != list(range(len(shape))):
+        raise FindingError(
+            f"the plugin's result {n + 1} does not fit its own shape, {shape}",
+            hint="Try another release of the plugin.",
+            code="will-not-run",
+        )
+    return Array(element, tuple(shape), to_row_major(data, shape, order, element.size))
 
 
 def _ending(status: int) -> str:

@@ -141,7 +141,7 @@ class Client:
         api.wait(finished)
         return list(outputs)
 
-    def download(self, buffer: int | None, path: Path) -> tuple[str, list[int]]:
+    def download(self, buffer: int | None, path: Path) -> tuple[str, list[int], list[int]]:
         api = self.api
         kind = api.call("Buffer_ElementType", buffer=buffer).type
         element = next(
@@ -150,19 +150,30 @@ class Client:
         )
         found = api.call("Buffer_Dimensions", buffer=buffer)
         shape = found.dims[: found.num_dims]
-        # Without a layout the result would come in the device's own order.
-        row_major = api.struct("PJRT_Buffer_MemoryLayout")
-        row_major.tiled = api.struct(
+        # Some plugins convert to the layout that is asked for, and XLA's CPU plugin ignores it.
+        # They agree on the buffer's own order, without tiles.
+        order = self._minor_to_major(buffer) or list(reversed(range(len(shape))))
+        layout = api.struct("PJRT_Buffer_MemoryLayout")
+        layout.tiled = api.struct(
             "PJRT_Buffer_MemoryLayout_Tiled",
-            minor_to_major=(ctypes.c_int64 * len(shape))(*reversed(range(len(shape)))),
-            minor_to_major_size=len(shape),
+            minor_to_major=(ctypes.c_int64 * len(order))(*order),
+            minor_to_major_size=len(order),
         )
-        source = {"src": buffer, "host_layout": ctypes.pointer(row_major)}
+        source = {"src": buffer, "host_layout": ctypes.pointer(layout)}
         size = api.call("Buffer_ToHostBuffer", **source).dst_size
         data = ctypes.create_string_buffer(size)
         api.wait(api.call("Buffer_ToHostBuffer", **source, dst=data, dst_size=size).event)
         path.write_bytes(data)
-        return element.removeprefix(_TYPE_PREFIX), shape
+        return element.removeprefix(_TYPE_PREFIX), shape, order
+
+    def _minor_to_major(self, buffer: int | None) -> list[int]:
+        try:
+            layout = self.api.call("Buffer_GetMemoryLayout", buffer=buffer).layout
+        except RefusalError:
+            return []
+        if layout.type != self.api.bindings["PJRT_Buffer_MemoryLayout_Type_Tiled"]:
+            return []
+        return list(layout.tiled.minor_to_major[: layout.tiled.minor_to_major_size])
 
 
 def _load(path: str) -> int:
