@@ -13,6 +13,7 @@ from pjrt_vendor.parsers.c_types import (
     Pointer,
     Record,
     Type,
+    integer_kind,
 )
 
 
@@ -46,7 +47,7 @@ class Sides:
                 same_size = self.old.layout(r).size == self.new.layout(s).size
                 return same_size and self._starts_alike(r, s, followed)
             case a, b:
-                return _scalar(a) == _scalar(b)
+                return (integer_kind(a) or a) == (integer_kind(b) or b)
 
     def _same_target(self, before: Type, after: Type, followed: tuple[Type, ...]) -> bool:
         match self.old.resolve(before), self.new.resolve(after):
@@ -65,15 +66,6 @@ class Sides:
             a.offset == b.offset and self.same_abi(a.type, b.type, followed)
             for a, b in zip(old.values(), new.values(), strict=False)
         )
-
-
-def _scalar(type_: Type) -> object:
-    """Equal for types that hold the same numbers in the same bytes."""
-    name = "int" if isinstance(type_, Enum) else getattr(type_, "name", type_)
-    if name not in PRIMITIVES:
-        return name
-    kind = name if name in ("float", "double") else str(name).startswith(("u", "size_t"))
-    return kind, PRIMITIVES[str(name)][1]
 
 
 def without_typedefs(header: Header, type_: Type) -> Type:

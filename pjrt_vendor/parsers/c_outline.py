@@ -15,7 +15,9 @@ _BLOCK_HEAD = re.compile(r"\bnamespace\b|\)\s*$")
 _TAG = re.compile(r"\b(?:struct|union|enum) \w+")
 _DEFINED_TAG = re.compile(rf"({_TAG.pattern}) ?\{{")
 _ENUM_BODY = re.compile(r"\benum\b ?\w* ?(\{[^{}]*)")
-_NAME_IN_PARENTHESES = re.compile(r"\((?:[ *]|const\b)*(\w+) ?(?:\[[^]]*\] ?)*\)(?= ?[(\[])")
+_NAME_IN_PARENTHESES = re.compile(
+    rf"\((?:[ *]|const\b)*(\w+) ?(?:\[[^]]*\] ?|{PARENTHESES} ?)*\)(?= ?[(\[])"
+)
 _NOT_A_NAME = re.compile(rf"\{{.*\}}|{PARENTHESES}|\[[^]]*\]|{_TAG.pattern}|\b(?:enum|struct)\b")
 
 

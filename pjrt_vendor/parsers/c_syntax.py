@@ -2,12 +2,11 @@
 
 import operator
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pycparser import c_ast
 
 from pjrt_vendor.parsers.c_types import (
-    PRIMITIVES,
     Array,
     Enum,
     Field,
@@ -16,6 +15,7 @@ from pjrt_vendor.parsers.c_types import (
     Pointer,
     Record,
     Type,
+    integer_kind,
 )
 
 if TYPE_CHECKING:
@@ -39,6 +39,18 @@ _BINARY: dict[str, Callable[[int, int], int]] = {
     "|": operator.or_,
     "^": operator.xor,
 }
+
+
+class Integer(NamedTuple):
+    """Of two, the greater has the type that C gives to their sum."""
+
+    bits: int
+    unsigned: bool
+    value: int = 0
+
+    def holding(self, value: int) -> "Integer":
+        least = 0 if self.unsigned else -1 << self.bits - 1
+        return self._replace(value=(value - least) % (1 << self.bits) + least)
 
 
 class Reader:
@@ -117,27 +129,33 @@ class Reader:
 
     def number(self, node: Any) -> int:
         """The value of an integer constant expression."""
+        return self._integer(node).value
+
+    def _integer(self, node: Any) -> Integer:
         match node:
             case c_ast.Constant() if node.type.endswith("int"):
-                digits = node.value.rstrip("uUlL")
-                return int(digits, 8 if digits.isdigit() and digits[0] == "0" else 0)
+                return _literal(node.value.lower())
             case c_ast.ID():
                 known = self.constants.get(node.name)
-                return self._header.constant(node.name) if known is None else known
+                return _literal(hex(self._header.constant(node.name) if known is None else known))
             case c_ast.UnaryOp(op="sizeof"):
-                return self._header.layout(self._operand_type(node.expr)).size
-            case c_ast.UnaryOp() if node.op in _UNARY:
-                value = _UNARY[node.op](self.number(node.expr))
-                return _as_type(value, getattr(node.expr, "type", ""))
-            case c_ast.BinaryOp() if node.op in _BINARY:
-                return _BINARY[node.op](self.number(node.left), self.number(node.right))
-            case c_ast.Cast():
-                target = self._header.resolve(self._type(node.to_type))
-                if isinstance(target, Named | Enum):
-                    return _as_type(self.number(node.expr), getattr(target, "name", ""))
+                return Integer(64, True, self._header.layout(self._operand_type(node.expr)).size)
             case c_ast.FuncCall(name=c_ast.ID(name="offsetof")):
                 record, member = node.args.exprs
-                return self._header.layout(self._type(record)).members[member.name].offset
+                members = self._header.layout(self._type(record)).members
+                return Integer(64, True, members[member.name].offset)
+            case c_ast.UnaryOp() if node.op in _UNARY:
+                operand = self._integer(node.expr)
+                return operand.holding(_UNARY[node.op](operand.value))
+            case c_ast.BinaryOp() if node.op in _BINARY:
+                left, right = self._integer(node.left), self._integer(node.right)
+                common = left if node.op in ("<<", ">>") else max(left, right)
+                return common.holding(_BINARY[node.op](left.value, right.value))
+            case c_ast.Cast():
+                target = self._header.resolve(self._type(node.to_type))
+                if kind := integer_kind(target):
+                    cast = Integer(*kind).holding(self.number(node.expr))
+                    return cast if cast.bits >= 32 else Integer(32, False, cast.value)
         raise ValueError("it is not an integer constant")
 
     def _operand_type(self, node: Any) -> Type:
@@ -157,7 +175,12 @@ def _usual_spelling(words: list[str]) -> str:
     return " ".join(sign + base).replace("_Bool", "bool")
 
 
-def _as_type(value: int, name: object) -> int:
-    if not isinstance(name, str) or not name.startswith(("u", "size_t")) or name not in PRIMITIVES:
-        return value
-    return value % (1 << 8 * PRIMITIVES[name][1])
+def _literal(text: str) -> Integer:
+    digits = text.rstrip("ul")
+    value = int(digits, 8 if digits.isdigit() and digits[0] == "0" else 0)
+    for bits in (64,) if "l" in text else (32, 64):
+        if "u" not in text and value < 1 << bits - 1:
+            return Integer(bits, False, value)
+        if ("u" in text or digits[0] == "0") and value < 1 << bits:
+            return Integer(bits, True, value)
+    raise ValueError(f"{text} is too large")

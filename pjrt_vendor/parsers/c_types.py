@@ -87,6 +87,14 @@ def unreadable(path: str, cause: str) -> FindingError:
     )
 
 
+def integer_kind(type_: Type) -> tuple[int, bool] | None:
+    """The bits of an integer type, and whether it is unsigned. None for any other type."""
+    name = type_.name if isinstance(type_, Named) else "int" * isinstance(type_, Enum)
+    if name not in PRIMITIVES or name in ("float", "double"):
+        return None
+    return 8 * PRIMITIVES[name][1], name.startswith(("u", "size_t", "bool"))
+
+
 def spell(type_: Type, name: str = "") -> str:
     """The declaration of `name` as a `type_`. With no name, the type alone."""
     match type_:
