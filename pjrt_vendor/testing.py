@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pjrt_vendor.core.errors import FindingError, UsageError
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.operations.doctor.running import failure_hint
+from pjrt_vendor.operations.doctor.running import trouble
 from pjrt_vendor.operations.probe_job import NO_HEADER, NO_HEADER_HINT, probe_job
 from pjrt_vendor.operations.target import find_target
 from pjrt_vendor.plugins.arrays import dlpack
@@ -44,12 +44,9 @@ def run(
         raise UsageError(NO_HEADER, hint=NO_HEADER_HINT, code="no-header")
     report = probe(library, job, variables, timeout)
     if report.results is None:
-        versions = f"it has API {report.version} and the headers have {report.header_version}"
-        raise FindingError(
-            f"{library.name}: {report.failure or versions}",
-            hint=failure_hint(report),
-            code="will-not-run",
-        )
+        *warnings, failure = trouble(report)
+        lines = [f"{library.name}: {failure.detail}", *(check.detail for check in warnings)]
+        raise FindingError("\n".join(lines), hint=failure.hint, code="will-not-run")
     return list(report.results)
 
 

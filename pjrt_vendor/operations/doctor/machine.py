@@ -7,7 +7,7 @@ from pjrt_vendor.operations.doctor.check import Check
 from pjrt_vendor.plugins.binary import Binary
 from pjrt_vendor.plugins.binary.facts import version_key
 from pjrt_vendor.plugins.host import nvidia
-from pjrt_vendor.plugins.host.libraries import SEARCH_PATH, TooOld, Trace, trace
+from pjrt_vendor.plugins.host.libraries import SEARCH_PATH, Trace, trace
 from pjrt_vendor.plugins.host.system import System
 
 _ENV = "`pjrt-vendor env`"
@@ -32,7 +32,7 @@ def check_machine(
         return
     late = nvidia.opened_late(binary.cuda, cudnn) if binary.cuda else []
     traced = trace(library, system, variables, late)
-    yield _system(binary, system, traced.too_old if traced else [])
+    yield _system(binary, system, traced)
     if traced is None:
         yield Check("libraries", "skip", "left to the loader on this system")
         return
@@ -56,7 +56,7 @@ def _platform(binary: Binary, system: System) -> Check:
     return Check("platform", "ok", system.platform)
 
 
-def _system(binary: Binary, system: System, too_old: Sequence[TooOld]) -> Check:
+def _system(binary: Binary, system: System, traced: Trace | None) -> Check:
     if binary.glibc and system.is_musl:
         detail = f"needs glibc {binary.glibc}, and this system has musl"
         return Check("system", "fail", detail, "Use a system or image with glibc, such as Debian.")
@@ -67,7 +67,9 @@ def _system(binary: Binary, system: System, too_old: Sequence[TooOld]) -> Check:
     ):
         detail = f"needs macOS {binary.macos}, and this is {system.macos}"
         return Check("system", "fail", detail, "Update macOS, or use an older plugin.")
-    if too_old:
+    if binary.glibc and (traced is None or traced.error):
+        return Check("system", "skip", f"needs glibc {binary.glibc}; the loader gave no answer")
+    if traced and (too_old := traced.too_old):
         lines = [
             f"needs {old.needed}, and {old.library} has {old.newest or 'none'}" for old in too_old
         ]

@@ -15,7 +15,7 @@ from pjrt_vendor.plugins.arrays.npy import read_npy
 from pjrt_vendor.plugins.arrays.signature import checked_program
 from pjrt_vendor.plugins.probe import Report
 
-_MATCH = "Take the headers and the plugin from one release: `pjrt-vendor upgrade --release TAG`."
+_MATCH = "For headers that match the plugin, pin its release or commit with `pjrt-vendor upgrade`."
 _HINTS = {
     "load": "Download it again, or try another release. `pjrt-vendor inspect` shows what it needs.",
     "client": "Check that the device and its driver are installed, and not in use.",
@@ -83,15 +83,15 @@ def check_report(report: Report, program: Program) -> Iterator[Check]:
     )
 
 
-def failure_hint(report: Report) -> str:
-    if report.timed_out:
-        return "If it is only slow, raise the timeout. Otherwise try another release."
-    differ = report.header_version not in (None, report.version)
-    return f"{_HINTS[report.step]} {_MATCH}" if differ else _HINTS[report.step]
+def trouble(report: Report) -> list[Check]:
+    """Why there are no results, and what may be behind it."""
+    return [check for check in check_report(report, BUILT_IN) if check.status != "ok"]
 
 
 def _failure(name: str, report: Report) -> Check:
-    return Check(name, "fail", report.failure or "", failure_hint(report))
+    slow = "If it is only slow, raise the timeout. Otherwise try another release."
+    hint = slow if report.timed_out else _HINTS[report.step]
+    return Check(name, "fail", report.failure or "", hint)
 
 
 def _api(report: Report) -> Check:
@@ -100,7 +100,9 @@ def _api(report: Report) -> Check:
         return Check("api", "fail", f"{versions}: the major versions differ", _MATCH)
     if report.lacking:
         lacking = f"{plural(len(report.lacking), 'function')}: {', '.join(report.lacking)}"
-        return Check("api", "warn", f"{versions}; it lacks {lacking}", f"Avoid those. Or: {_MATCH}")
+        return Check(
+            "api", "warn", f"{versions}; it lacks {lacking}", f"Do not call those. {_MATCH}"
+        )
     if report.version != report.header_version:
         return Check("api", "warn", versions, _MATCH)
     return Check("api", "ok", f"the headers have {report.version} too, and no function is lacking")
@@ -113,7 +115,7 @@ def _results(results: Sequence[Array], program: Program) -> Check:
     if results == program.expected:
         return Check("program", "ok", f"compiled and ran {program.name}; the numbers are right")
     detail = f"{program.name} came out as {shown}, not {_preview(program.expected[0])}"
-    return Check("program", "fail", detail, f"Do not use this plugin. {_MATCH}")
+    return Check("program", "fail", detail, "Do not use this build; try another release.")
 
 
 def _preview(array: Array) -> str:

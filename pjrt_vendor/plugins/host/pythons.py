@@ -20,7 +20,8 @@ def package_folders(package: str) -> list[Path]:
     places = [str(Path(active, folder)) for folder in ("bin", "Scripts", "")] if active else []
     pythons = [
         shutil.which("python", path=os.pathsep.join(places)),
-        shutil.which("python3") or shutil.which("python"),
+        shutil.which("python"),
+        shutil.which("python3"),
     ]
     entries = [entry for python in pythons if python for entry in _import_path(python)]
     folders = (Path(entry, package).absolute() for entry in [*entries, *sys.path] if entry)
