@@ -1,5 +1,7 @@
 """Progress bars."""
 
+import atexit
+
 from rich.console import Console
 from rich.progress import (
     BarColumn,
@@ -32,4 +34,6 @@ def start_bars() -> Progress:
         redirect_stdout=False,
     )
     bars.start()
+    # Ctrl-C leaves other threads' bars running, and with them the cursor hidden.
+    atexit.register(bars.stop)
     return bars

@@ -63,8 +63,6 @@ def _capabilities(old: Release, new: Release) -> Iterator[Change]:
     for capability in old.compute_capabilities:
         if not new.supports_gpu(capability):
             yield Change("gpu", "removed", capability, ("gpu",), "no longer runs", what)
-        elif capability not in new.compute_capabilities:
-            yield Change("gpu", "removed", capability, (), "still runs code for older GPUs", what)
     for capability in new.compute_capabilities:
         if capability not in old.compute_capabilities:
             yield Change("gpu", "added", capability, what=what)
@@ -73,7 +71,7 @@ def _capabilities(old: Release, new: Release) -> Iterator[Change]:
 def _other_commit(backend: str, old: Release, new: Release) -> str:
     before, after = old.backend_commits.get(backend), new.backend_commits.get(backend)
     if after and (before, old.commit) != (after, new.commit):
-        return f"built from {after[:7]}, not from the release's commit"
+        return f"has own commit {after[:7]}"
     if before and not after and backend in (new.platforms or {}):
-        return "built from the release's commit again"
+        return "is back on the release's commit"
     return ""

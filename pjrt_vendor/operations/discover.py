@@ -16,7 +16,7 @@ from pjrt_vendor.upstream.source import Snapshot
 SUFFIXES = {"headers": (".h", ".hpp", ".inc"), "protos": (".proto",)}
 #: Tells XLA's `api.h` from anyone else's, where no folder name does.
 _XLA_MARKS = re.compile(
-    rb"(OpenXLA|TensorFlow) Authors|\b(XLA|PJRT)_|package (xla|stream_executor)"
+    rb"(OpenXLA|TensorFlow) Authors|#ifndef XLA_\w+_H_|package (xla|stream_executor)\b"
 )
 #: Below this, a file at one of upstream's paths is the project's own.
 _LEAST_SIMILARITY = 0.3
@@ -51,7 +51,9 @@ def find_folder(
             votes[posixpath.normpath(path.removesuffix(max(homes, key=len))), False] += 1
         elif name in by_name and (into or _XLA_MARKS.search(data)):
             votes[folder or ".", True] += 1
-    best = next((place for place, _ in votes.most_common() if into in (None, place[0])), None)
+    places = [place for place in votes if into in (None, place[0])]
+    # A whole path that is upstream's says more than a file name does.
+    best = max(places, key=lambda place: (not place[1], votes[place]), default=None)
     if best is None:
         return None
     into, flatten = best

@@ -82,7 +82,7 @@ def _refuse_edited(paths: list[str]) -> None:
     if paths:
         raise FindingError(
             "\n".join(["these files were edited by hand, and the edits would be lost:", *paths]),
-            hint="Keep edits to vendored files with `pjrt-vendor patch`, or drop them with --force.",
+            hint="`pjrt-vendor patch` keeps edits to vendored files; --force discards them.",
             code="hand-edit",
         )
 

@@ -11,7 +11,7 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from pjrt_vendor.core.errors import OutsideError
+from pjrt_vendor.core.errors import FindingError, OutsideError
 from pjrt_vendor.core.paths import inside
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.core.text import plural, sha256
@@ -91,13 +91,9 @@ def _stage(stage: Path, targets: list[Path], changes: Mapping[str, bytes | None]
 
 def _undo(root: Path) -> int:
     """Put back the files of an unfinished change, and count them."""
-    try:
-        journal = json.loads(inside(root, f"{_STAGE}/{_JOURNAL}").read_bytes())
-    except (FileNotFoundError, NotADirectoryError, ValueError):
-        journal = []
     restored = 0
-    for number, (path, new_hash, existed) in enumerate(journal):
-        target, old = inside(root, path), inside(root, f"{_STAGE}/{number}.old")
+    for number, (target, new_hash, existed) in enumerate(_read_journal(root)):
+        old = inside(root, f"{_STAGE}/{number}.old")
         # Any other content is still the old one, or the user's work since the crash.
         if (sha256(target.read_bytes()) if target.is_file() else None) == new_hash:
             if old.exists():
@@ -110,6 +106,19 @@ def _undo(root: Path) -> int:
             _remove_empty_folders(root, target.parent)
     _clear_stage(root)
     return restored
+
+
+def _read_journal(root: Path) -> list[tuple[Path, str | None, bool]]:
+    journal = inside(root, f"{_STAGE}/{_JOURNAL}")
+    try:
+        entries = json.loads(journal.read_bytes()) if journal.is_file() else []
+        return [(inside(root, path), new_hash, existed) for path, new_hash, existed in entries]
+    except (ValueError, TypeError, AttributeError, FindingError):
+        raise FindingError(
+            f"{_STAGE}/{_JOURNAL} is damaged, or names a file outside the project",
+            hint=f"Delete {_STAGE}, then run `pjrt-vendor check`.",
+            code="unsafe-path",
+        ) from None
 
 
 def _clear_stage(root: Path) -> None:

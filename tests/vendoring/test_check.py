@@ -1,0 +1,120 @@
+"""Drift, hand edits, and files that are not the tool's."""
+
+import hashlib
+import shutil
+import sys
+
+import pytest
+
+from tests.support.repos import git
+from tests.vendoring.world import API, FFI, FIRST
+
+HEADER = f"vendor/include/{API}"
+BUMP = "[[bump]]\nfile = 'v.txt'\npattern = 'is (.*)'\nvalue = '{release}'\n"
+
+
+def drift(workspace, *flags):
+    result = workspace.run("check", *flags, "--json", code=1).json
+    assert (result["ok"], result["error"]["code"]) == (False, "drift")
+    return {entry["path"]: entry["reason"] for entry in result["drift"]}
+
+
+def test_names_every_kind_of_drift(world, workspace):
+    assert "is missing" in drift(workspace)["pjrt-vendor.lock"]
+    workspace.write("v.txt", "is ?\n")
+    world.vendor_first(BUMP)
+    world.save_edit(FFI, "ffi 10\n", "mine\n")
+    workspace.write("v.txt", "# The user's own text.\nis v1.0.0\n")
+    assert workspace.run("check", "--json").json == {"ok": True, "drift": [], "warnings": []}
+
+    workspace.write(HEADER, "edited")
+    (workspace.root / "vendor/proto/xla/data.proto").unlink()
+    workspace.edit("patches/xla-ffi-api-ffi.h.patch", "mine", "other")
+    workspace.write("patches/new.patch", "")
+    workspace.edit("pjrt-vendor.toml", "[protos]", "[protos]\nflatten = true")
+    workspace.edit("v.txt", "v1.0.0", "v0.9")
+    assert drift(workspace) == {
+        HEADER: "was edited by hand",
+        "vendor/proto/xla/data.proto": "is missing",
+        "patches/xla-ffi-api-ffi.h.patch": "was changed since the last sync",
+        "patches/new.patch": "was added since the last sync",
+        "pjrt-vendor.toml": "[protos] was changed since the last sync",
+        "v.txt": "says v0.9, and the pin says v1.0.0",
+    }
+    assert HEADER in workspace.run("check", "-q", code=1).out
+
+
+def test_windows_checkout_and_config_comments_are_not_drift(world, workspace):
+    world.vendor_first()
+    world.save_edit(FFI, "ffi 10\n", "mine\n")
+    workspace.edit("pjrt-vendor.toml", "[protos]", "# Why.\n[ protos ]\nflatten = false  ")
+    for path, data in workspace.snapshot().items():
+        workspace.write(path, b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n"))
+    before = workspace.snapshot()
+    workspace.run("check", "--upstream")
+    workspace.run("sync")
+    assert workspace.snapshot() == before
+    workspace.run("upgrade", "--latest")
+    assert "// mine\n" in workspace.read(f"vendor/include/{FFI}")
+
+
+def test_needs_no_upstream_and_runs_no_command(world, workspace):
+    workspace.write("v.py", "")
+    world.vendor_first(f"[[validate]]\ncommand = ['{sys.executable}', 'v.py']")
+    workspace.write("v.py", "open('ran', 'w')")
+    shutil.rmtree(workspace.cache)
+    workspace.run("check", cwd="vendor/include", env={"PATH": ""})
+    assert not (workspace.root / "ran").exists()
+    assert not workspace.cache.exists()
+
+
+def test_upstream_finds_a_lock_made_to_agree(world, workspace):
+    world.vendor_first()
+    workspace.write(HEADER, "forged")
+    old, new = (hashlib.sha256(text.encode()).hexdigest() for text in (FIRST[API], "forged"))
+    workspace.edit("pjrt-vendor.lock", old, new)
+    workspace.run("check")
+    assert list(drift(workspace, "--upstream")) == [HEADER]
+
+
+@pytest.mark.parametrize("command", [["sync"], ["upgrade", "--latest"]])
+def test_hand_edits_stop_a_write_unless_forced(world, workspace, command):
+    world.vendor_first()
+    workspace.write("vendor/include/xla/ffi/api/old.h", "edited")
+    before = workspace.snapshot()
+    error = workspace.error(*command)
+    assert (error["code"], "api/old.h" in error["message"]) == ("hand-edit", True)
+    assert workspace.snapshot() == before
+    workspace.run(*command, "--force")
+    assert b"edited" not in workspace.snapshot().values()
+    workspace.run("check")
+
+
+def test_unlisted_file_is_not_replaced_even_by_force(world, workspace):
+    workspace.write(HEADER, "mine")
+    assert workspace.error("upgrade", "--latest", "--force")["code"] == "unlisted-file"
+    assert workspace.read(HEADER) == "mine"
+
+
+def test_generated_files_are_kept_until_their_inputs_change(world, workspace):
+    workspace.write("gen.py", "import sys\nopen(sys.argv[1] + '/a.txt', 'w').write('one')")
+    rule = (
+        f"[[bindings]]\nkind='command'\ninto='gen'\ncommand=['{sys.executable}','gen.py','{{out}}']"
+    )
+    world.vendor_first(rule)
+    workspace.edit("gen.py", "a.txt", "b.txt")
+    workspace.run("sync")
+    assert list(workspace.snapshot("gen")) == ["a.txt"]
+    assert set(drift(workspace, "--upstream")) == {"gen/a.txt", "gen/b.txt"}
+    workspace.run("upgrade", "--latest")
+    assert list(workspace.snapshot("gen")) == ["b.txt"]
+
+
+def test_works_inside_a_git_hook(world, workspace):
+    git(workspace.root, "init", "--quiet")
+    dot_git = workspace.root / ".git"
+    hook = {"GIT_DIR": str(dot_git), "GIT_INDEX_FILE": ".git/index", "GIT_WORK_TREE": "."}
+    before = sorted(dot_git.rglob("*"))
+    workspace.run("upgrade", "--release", "v1.0.0", env=hook)
+    assert workspace.read(HEADER) == FIRST[API]
+    assert sorted(dot_git.rglob("*")) == before

@@ -1,0 +1,180 @@
+"""Carrying patches across upstream's changes."""
+
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pjrt_vendor.operations.patching import Bases, apply_patches
+from pjrt_vendor.transform.patch import apply_patch, make_patch
+from pjrt_vendor.transform.unified_diff import parse_patch
+from tests.support.repos import git
+from tests.vendoring.world import API, FFI, FIRST, SECOND, statuses
+
+PATCH = "patches/xla-ffi-api-ffi.h.patch"
+COPIES = ".pjrt-vendor/conflicts"
+OLD = "xla/ffi/api/old.h"
+
+
+@pytest.fixture
+def patched(world):
+    world.vendor_first()
+    world.save_edit(FFI, "ffi 10\n", "mine\n")
+    return world
+
+
+@pytest.fixture
+def conflicted(patched, workspace):
+    """Two patches conflict with the second commit."""
+    patched.save_edit(FFI, "old.h", 'old.h" // "mine')
+    patched.save_edit(API, "MINOR 1", "MINOR 1 // mine")
+    git(workspace.root, "init", "--quiet")
+    git(workspace.root, "add", "--all")
+    return workspace.run("upgrade", "--release", "v2.0.0", "--json", code=1).json
+
+
+def upgrade_to(world, files):
+    return world.workspace.run("upgrade", "--commit", world.xla.commit(files), "--json").json
+
+
+def test_patch_is_merged_and_refreshed_with_its_description(patched, workspace):
+    workspace.write(PATCH, "Why.\n" + workspace.read(PATCH))
+    theirs = FIRST[FFI].replace("ffi 12\n", "theirs\n")
+    assert statuses(upgrade_to(patched, {FFI: theirs})["patches"]) == {PATCH: "refreshed"}
+    assert workspace.read(f"vendor/include/{FFI}") == theirs.replace("ffi 10\n", "mine\n")
+    assert workspace.read(PATCH).startswith("Why.\n")
+    workspace.run("check", "--upstream")
+
+
+def test_patch_that_still_applies_is_left_alone(patched, workspace):
+    before = workspace.read(PATCH)
+    result = upgrade_to(patched, {FFI: "// shift\n" + FIRST[FFI]})
+    assert (statuses(result["patches"]), workspace.read(PATCH)) == ({PATCH: "applied"}, before)
+
+
+def test_absorbed_patch_is_retired(patched, workspace):
+    result = upgrade_to(patched, {FFI: FIRST[FFI].replace("ffi 10\n", "mine\n") + "// more\n"})
+    assert statuses(result["patches"]) == {PATCH: "retired"}
+    assert not (workspace.root / PATCH).exists()
+
+
+@pytest.mark.parametrize("left_behind", [None, '#include "xla/moved/renamed.h"\n'])
+def test_patch_follows_a_renamed_file(world, workspace, left_behind):
+    world.vendor_first()
+    world.save_edit(OLD, "old 10\n", "mine\n")
+    home = "xla/moved/renamed.h"
+    root = FIRST[FFI] if left_behind else FIRST[FFI].replace(OLD, home)
+    upgrade_to(world, {OLD: left_behind, home: FIRST[OLD] + "// more\n", FFI: root})
+    assert "// mine\n" in workspace.read(f"vendor/include/{home}")
+    assert list(workspace.snapshot("patches")) == ["xla-moved-renamed.h.patch"]
+    workspace.run("check", "--upstream")
+
+
+def test_patch_whose_file_left_is_kept_and_reported(world, workspace):
+    world.vendor_first()
+    world.save_edit(OLD, "old 10\n", "mine\n")
+    before = workspace.snapshot("patches")
+    result = workspace.run("upgrade", "--latest", "--json").json
+    assert [patch["status"] for patch in result["patches"]] == ["unused"]
+    assert f"{OLD} is not vendored" in result["warnings"][0]
+    assert workspace.snapshot("patches") == before
+
+
+def test_conflicts_are_all_reported_and_change_nothing(conflicted, workspace):
+    assert conflicted["error"]["code"] == "conflict"
+    assert conflicted["conflicts"] == [{"path": p, "copy": f"{COPIES}/{p}"} for p in (FFI, API)]
+    assert "<<<<<<< patches/" in workspace.read(f"{COPIES}/{API}")
+    assert git(workspace.root, "ls-files", "--modified", "--others", "--exclude-standard") == b""
+    workspace.run("check")
+    for command in (["upgrade", "--latest"], ["patch"]):
+        assert workspace.error(*command, code=2)["code"] == "upgrade-pending"
+
+
+def test_continue_refuses_markers_then_finishes(conflicted, workspace):
+    assert workspace.error("upgrade", "--continue")["code"] == "conflict"
+    workspace.write(f"{COPIES}/{API}", SECOND[API] + "=======\n")
+    assert f"{COPIES}/{API}:27" in workspace.error("upgrade", "--continue")["message"]
+    workspace.write(f"{COPIES}/{API}", (SECOND[API] + "// mine\n").replace("\n", "\r\n"))
+    assert workspace.error("upgrade", "--continue")["message"].endswith(f"1 file:\n{COPIES}/{FFI}")
+    workspace.write(f"{COPIES}/{FFI}", SECOND[FFI])
+    result = workspace.run("upgrade", "--continue", "--json").json
+    assert sorted(statuses(result["patches"]).values()) == ["removed", "updated"]
+    assert workspace.read(f"vendor/include/{API}") == SECOND[API] + "// mine\n"
+    assert not (workspace.root / ".pjrt-vendor").exists()
+    workspace.run("check", "--upstream")
+
+
+def test_continue_does_not_drop_a_patch_edited_meanwhile(conflicted, workspace):
+    workspace.write(f"{COPIES}/{FFI}", SECOND[FFI])
+    workspace.edit(PATCH, "+// mine", "+// newer")
+    assert f"{PATCH} has changed" in workspace.error("upgrade", "--continue", code=2)["message"]
+
+
+def test_abort_and_dry_run_leave_no_trace(conflicted, workspace):
+    workspace.run("upgrade", "--abort")
+    assert workspace.error("upgrade", "--latest", "--dry-run")["code"] == "conflict"
+    assert git(workspace.root, "ls-files", "--modified", "--others") == b""
+    for flag in ("--abort", "--continue"):
+        assert workspace.error("upgrade", flag, code=2)["code"] == "no-upgrade-pending"
+
+
+def test_failed_validation_is_mended_and_continued(world, workspace):
+    workspace.write(
+        "lint.py",
+        "import sys\nif 'int second' in open(sys.argv[1]).read():\n"
+        "    sys.exit(f'{sys.argv[1]}: no seconds')",
+    )
+    world.vendor_first(
+        f"[[validate]]\ncommand = ['{sys.executable}', 'lint.py', '{{headers}}/{API}']"
+    )
+    before = workspace.snapshot("vendor")
+    error = workspace.error("upgrade", "--latest")
+    assert (error["code"], f"{COPIES}/{API}: no seconds" in error["message"]) == (
+        "validation",
+        True,
+    )
+    assert workspace.snapshot("vendor") == before
+    assert workspace.error("upgrade", "--continue")["code"] == "validation"
+    workspace.edit(f"{COPIES}/{API}", "int second", "long second")
+    result = workspace.run("upgrade", "--continue", "--json").json
+    assert statuses(result["patches"]) == {"patches/xla-pjrt-c-pjrt_c_api.h.patch": "created"}
+    assert "long second" in workspace.read(f"vendor/include/{API}")
+
+
+SIZE = 24
+edits = st.dictionaries(
+    st.integers(0, SIZE - 1),
+    st.sampled_from(["insert", "replace", "delete"]),
+    min_size=1,
+    max_size=4,
+)
+
+
+def edited(changes, author):
+    """The lines that an author's changes leave. Every third line is alike, as braces are in C."""
+    lines = []
+    for n in range(SIZE):
+        lines += [f"{author} {n}\n"] * (changes.get(n) in ("insert", "replace"))
+        lines += [f"line {n}\n"] * (changes.get(n) in (None, "insert")) + ["}\n"] * (n % 3 == 0)
+    return "".join(lines).encode()
+
+
+@given(ours=edits, theirs=edits)
+@settings(max_examples=300)
+def test_an_upgrade_keeps_both_sides_or_reports_a_conflict(ours, theirs):
+    base, mine, new = edited({}, ""), edited(ours, "ours"), edited(theirs, "theirs")
+    bases = Bases({"f": new}, {"f": base}, {}, {}, ("old", "new"))
+    result = apply_patches(".", {"f.patch": make_patch("f", base, mine)}, bases, {})
+    lines, sides = result.files["f"].splitlines(), [set(side.splitlines()) for side in (mine, new)]
+    assert (sides[0] | sides[1]) - set(base.splitlines()) <= set(lines)
+    if result.conflicts:
+        assert min(abs(a - b) for a in ours for b in theirs) <= 1
+        return
+    removed = set(base.splitlines()) - (sides[0] & sides[1])
+    assert set(lines) == (sides[0] | sides[1]) - removed
+    assert len(lines) == len(set(lines)) + base.count(b"}") - 1
+    rebuilt = new
+    for patch in result.patch_files.values():
+        rebuilt = apply_patch(parse_patch("f.patch", patch), new)
+    assert rebuilt == result.files["f"]

@@ -1,0 +1,111 @@
+"""Crashes, races, and paths that lead out of the project."""
+
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from tests.support.cli import Workspace
+from tests.vendoring.world import API, FFI, FIRST
+
+pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs fork and symlinks")
+
+DIGEST = hashlib.sha256(b"precious").hexdigest()
+
+
+@pytest.fixture
+def outside(tmp_path):
+    folder = Workspace(tmp_path / "outside", "")
+    folder.write("precious", "precious")
+    yield folder.root
+    assert folder.snapshot() == {"precious": b"precious"}
+
+
+@pytest.mark.parametrize("how", ["kill", "ctrl-c", "full-disk"])
+def test_interruption_at_each_write_loses_nothing(world, workspace, tmp_path, how):
+    workspace.write("v.txt", "is ?\n")
+    world.vendor_first("[[bump]]\nfile = 'v.txt'\npattern = 'is (.*)'\nvalue = '{release}'")
+    world.save_edit(FFI, "ffi 1\n", "mine\n")
+    old = workspace.snapshot()
+    shutil.copytree(workspace.root, tmp_path / "old")
+    workspace.run("upgrade", "--latest")
+    new = workspace.snapshot()
+    assert old["patches/xla-ffi-api-ffi.h.patch"] != new["patches/xla-ffi-api-ffi.h.patch"]
+
+    driver = [sys.executable, Path(__file__).with_name("interrupt.py")]
+    command = [*driver, tmp_path / "old", tmp_path / "copies", how]
+    runs = json.loads(subprocess.check_output(command, env=os.environ | workspace.env))
+    states = [Workspace(run["folder"], "").snapshot() for run in runs]
+    for run, state in zip(runs, states, strict=True):
+        assert state in (old, new), run
+        assert run["check"][0] == 0, run
+        assert "Traceback" not in run["upgrade"][1], run
+        assert run["upgrade"][0] != 0 or state == new, run
+        assert "The project is as it was" not in run["upgrade"][1] or state == old, run
+    assert len(runs) > 30
+    assert (states[0], states[-1]) == (old, new)
+    if how == "kill":
+        assert any(
+            "recovered from an interrupted command: put 8 files" in r["check"][1] for r in runs
+        )
+
+
+def test_recovery_keeps_an_edit_made_after_the_crash(world, workspace):
+    world.vendor_first()
+    workspace.write("notes", "written since")
+    workspace.write(".pjrt-vendor/writing/0.old", "before")
+    workspace.write(".pjrt-vendor/writing/journal.json", json.dumps([["notes", DIGEST, True]]))
+    assert "recovered" in workspace.run("check").err
+    assert workspace.read("notes") == "written since"
+
+
+def test_commands_at_once_take_turns(world, workspace, tmp_path):
+    def upgrade(number):
+        return workspace.run("upgrade", "--release", f"v{1 + number % 2}.0.0")
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(upgrade, range(6)))
+    workspace.run("check", "--upstream", "--offline")
+    assert set(workspace.snapshot("vendor")) == {path[7:] for path in workspace.lock["files"]}
+
+
+@pytest.mark.parametrize("link", ["vendor", f"vendor/include/{API}", "patches", ".pjrt-vendor"])
+def test_symlink_cannot_lead_a_write_outside(world, workspace, outside, link):
+    world.vendor_first()
+    workspace.edit(f"vendor/include/{FFI}", "ffi 10", "mine")
+    path = workspace.root / link
+    shutil.rmtree(path, ignore_errors=True)
+    path.unlink(missing_ok=True)
+    path.symlink_to(outside / "precious" if link.endswith(".h") else outside)
+    assert workspace.error("patch")["code"] == "unsafe-path"
+
+
+@pytest.mark.parametrize("path", ["../outside/precious", "{}/precious", "link/precious", ".git/x"])
+def test_lock_entry_cannot_delete_outside(world, workspace, outside, path):
+    world.vendor_first()
+    (workspace.root / "link").symlink_to(outside)
+    entry = (
+        f'[files."{path.format(outside)}"]\ngroup = "headers"\nupstream = "x"\nsha256 = "{DIGEST}"'
+    )
+    workspace.write("pjrt-vendor.lock", f"{workspace.read('pjrt-vendor.lock')}\n{entry}")
+    assert workspace.error("sync", "--force", code=None)["code"] in ("lock", "unsafe-path")
+
+
+@pytest.mark.parametrize("journal", [[["../outside/precious", DIGEST, False]], {"a": 1}, [7]])
+def test_planted_journal_cannot_delete_outside(world, workspace, outside, journal):
+    world.vendor_first()
+    workspace.write(".pjrt-vendor/writing/journal.json", json.dumps(journal))
+    assert ".pjrt-vendor" in workspace.run("check", code=1).err
+
+
+def test_upstream_symlinks_and_dotted_includes_are_not_followed(world, workspace, outside):
+    (world.xla.path / "xla/link.h").symlink_to(outside / "precious")
+    includes = '#include "xla/link.h"\n#include "../../../../outside/precious"\n'
+    workspace.run("upgrade", "--commit", world.xla.commit({FFI: includes, API: FIRST[API]}))
+    assert set(workspace.snapshot("vendor/include")) == {API, FFI}
