@@ -127,6 +127,11 @@ def test_a_url_value_that_the_pin_lacks_is_named(workspace, site):
     assert "{release}" in workspace.error("fetch-artifacts", code=2)["message"]
 
 
+def test_a_malformed_url_is_named(workspace):
+    workspace.configure('[plugins.cpu]\nurl = "http://[::1/a.zip"')
+    assert "[::1/a.zip is not a URL" in workspace.error("fetch-artifacts", code=2)["message"]
+
+
 def test_a_project_of_local_plugins_needs_no_pin(workspace, tmp_path):
     built = workspace.write("büild dir/libmine.so", library())
     elsewhere = tmp_path / "plugin.tar.gz"
@@ -139,7 +144,11 @@ def test_a_project_of_local_plugins_needs_no_pin(workspace, tmp_path):
     assert tmp_path.name not in workspace.read("pjrt-vendor.lock")
     workspace.run("check")
     built.write_bytes(library(2))
-    assert workspace.error("fetch-artifacts", "mine")["code"] == "hash-mismatch"
+    elsewhere.write_bytes(plugin_archive(2))
+    for name in ("mine", "cpu"):
+        assert workspace.error("fetch-artifacts", name)["code"] == "hash-mismatch"
+    (workspace.root / "pjrt-vendor.lock").unlink()
+    assert fetch(workspace, "cpu", "--offline").read_bytes() == library(2)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs symlinks")

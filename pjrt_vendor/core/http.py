@@ -7,9 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
+from urllib.parse import urlsplit
 
 from pjrt_vendor import __version__
-from pjrt_vendor.core.errors import OutsideError, offline_error
+from pjrt_vendor.core.errors import OutsideError, UsageError, offline_error
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.core.text import redact
 
@@ -85,11 +86,13 @@ def shown(url: object) -> str:
 
 def locate(text: str, base: Path) -> Remote | Path:
     """Where a URL, a `file:` URL or a path relative to `base` leads."""
-    if text.lower().startswith("file:"):
-        from urllib.parse import urlsplit
+    try:
+        parts = urlsplit(text)
+    except ValueError:
+        raise UsageError(f"{shown(text)} is not a URL", hint="Mend the URL.") from None
+    if parts.scheme == "file":
         from urllib.request import url2pathname
 
-        parts = urlsplit(text)
         share = "" if parts.netloc in ("", "localhost") else f"//{parts.netloc}"
         return base / (share + url2pathname(parts.path))
     return Remote(text) if "://" in text else base / os.path.expanduser(text)  # noqa: PTH111
@@ -181,7 +184,7 @@ def _breakdown(remote: Remote, error: Exception) -> OutsideError:
 
     import httpx
 
-    message = f"cannot read {remote}: {error or type(error).__name__}"
+    message = f"cannot read {remote}: {str(error).rstrip('.') or type(error).__name__}"
     if isinstance(error, httpx.ProxyError) and not str(error).startswith("5"):
         return OutsideError(f"the proxy refused {remote}: {error}", hint=_PROXY_HINT)
     cause: BaseException | None = error

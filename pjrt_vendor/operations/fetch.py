@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pjrt_vendor.core.errors import ConfigError, FindingError, UsageError, did_you_mean
+from pjrt_vendor.core.paths import inside
 from pjrt_vendor.core.platforms import host_platform
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.core.settings import Plugin
@@ -158,16 +159,14 @@ def _run_in_parallel(jobs: list[_Job], session: Session, started: float) -> None
 
 
 def _obtain(job: _Job, session: Session, started: float) -> store.Entry:
-    location = job.origin.location
-    if (
-        job.plugin.source_for(job.platform).path
-        and isinstance(location, Path)
-        and location.is_file()
-    ):
-        with location.open("rb") as file:
-            if is_bare_library(location.name, file.read(4)):
-                return store.in_place(location, job.locked.sha256)
-    return store.obtain(job.origin, job.locked.asset, job.locked.sha256, session, started)
+    path, digest = job.origin.location, job.locked.sha256
+    if job.plugin.source_for(job.platform).path and isinstance(path, Path) and path.is_file():
+        digest = store.verify_local(path, digest)
+        with path.open("rb") as file:
+            # A local library stays among its siblings.
+            if is_bare_library(path.name, file.read(4)):
+                return store.Entry(digest, path.parent, (path.name,), archive=None)
+    return store.obtain(job.origin, job.locked.asset, digest, session, started)
 
 
 def _deliver(job: _Job, into: Path | None, export: Path | None) -> FetchedPlugin:
@@ -176,7 +175,9 @@ def _deliver(job: _Job, into: Path | None, export: Path | None) -> FetchedPlugin
     wanted = plugin.source_for(job.platform).library
     library = find_library(entry.folder, entry.paths, asset, plugin.backend, wanted)
     if export and entry.archive:
-        copies.copy_file(entry.archive, export / mirror_path(job.origin, asset, entry.sha256))
+        copies.copy_file(
+            entry.archive, inside(export, mirror_path(job.origin, asset, entry.sha256))
+        )
     folder = entry.folder
     if into:
         folder = into.absolute() / job.platform / plugin.name

@@ -20,7 +20,7 @@ def copy_files(entry: Entry, folder: Path) -> None:
     for path in _listed(folder) - set(entry.paths):
         with contextlib.suppress(FileNotFoundError):
             _target(folder, path).unlink()
-    (folder / _LIST).write_text(json.dumps(sorted(entry.paths)), "ascii")
+    inside(folder, _LIST).write_text(json.dumps(sorted(entry.paths)), "ascii")
     for path in entry.paths:
         copy_file(entry.folder / path, _target(folder, path), keep_link=entry.archive is not None)
 

@@ -71,6 +71,8 @@ def locations(
 ) -> Iterator[Location]:
     """The places to try in turn. Each is looked up only when the one before it has failed."""
     mirror = os.environ.get("PJRT_VENDOR_MIRROR", "").strip()
+    if isinstance(origin.location, Path) and origin.location.is_file():
+        mirror = ""
     if mirror and digest:
         top, path = http.locate(mirror, Path.cwd()), mirror_path(origin, asset, digest)
         yield top / path if isinstance(top, Path) else http.Remote(_below(top.url, path))

@@ -58,7 +58,8 @@ def obtain(origin: Origin, asset: str, digest: str | None, session: Session, sin
     key = digest or sha256(os.fsencode(f"{origin.wheel or _address(origin)} {asset}"))
     try:
         with _held(key, session, asset):
-            known = digest or _recent_hash(key, 0 if session.offline else since)
+            is_out_of_reach = session.offline and not isinstance(origin.location, Path)
+            known = digest or _recent_hash(key, 0 if is_out_of_reach else since)
             if known and (entry := _find(known)):
                 return entry
             return _install(origin, asset, digest, key, session)
@@ -71,16 +72,16 @@ def obtain(origin: Origin, asset: str, digest: str | None, session: Session, sin
         ) from None
 
 
-def in_place(library: Path, digest: str | None) -> Entry:
-    """A local library stays among its siblings. It is hashed again only when it has changed."""
-    name = f"hashes/{sha256(os.fsencode(f'{library} {_stamp(library)}'))}"
+def verify_local(path: Path, digest: str | None) -> str:
+    """The hash of a user's file, which is read again only when it has changed."""
+    name = f"hashes/{sha256(os.fsencode(f'{path} {_stamp(path)}'))}"
     actual = (recall(name) or b"").decode()
     if not actual:
-        actual = file_sha256(library)
+        actual = file_sha256(path)
         remember(name, actual.encode())
     if digest not in (None, actual):
-        raise hash_mismatch(str(library), actual, digest)
-    return Entry(actual, library.parent, (library.name,), None)
+        raise hash_mismatch(str(path), actual, digest)
+    return actual
 
 
 def has_entry_layout(folder: Path) -> bool:

@@ -19,8 +19,9 @@ from pjrt_vendor.plugins.streams import BLOCK, Chunks, Reader, ahead, blocks
 from pjrt_vendor.plugins.tree import MOST_BYTES, Tree
 
 _GZIP_HEADER = b"\x1f\x8b\x08" + bytes(7)
-#: The most that tarfile or zipfile may read into memory at once: a header, or a list of members.
-_LARGEST_INDEX = 16 << 20
+# tarfile and zipfile read these into memory whole, whatever size they claim.
+_LARGEST_TAR_HEADER = 1 << 20
+_LARGEST_ZIP_INDEX = 16 << 20
 _DAMAGE: tuple[Any, ...] = (
     *(tarfile.TarError, zipfile.BadZipFile, igzip.BadGzipFile, isal_zlib.error, struct.error),
     *(EOFError, ValueError, OverflowError, RuntimeError),
@@ -82,7 +83,7 @@ def _unzstd(chunks: Iterator[bytes]) -> Chunks:
 
 class _TarReader(Reader):
     def read(self, size: int) -> bytes:
-        if size > _LARGEST_INDEX:
+        if size > _LARGEST_TAR_HEADER:
             raise ValueError("a header is too large")
         return super().read(size)
 
@@ -92,6 +93,7 @@ def _untar(content: Chunks, tree: Tree) -> None:
         stream = _TarReader(chunks)
         with tarfile.TarFile(fileobj=cast(IO[bytes], stream), encoding="utf-8") as tar:
             while member := tar.next():
+                tar.members.clear()  # type: ignore[attr-defined]
                 tree.check_room(member.size)
                 _add_tar_member(tar, member, stream, tree)
         # The checksum of the compressed stream is at its very end.
@@ -117,7 +119,7 @@ def _add_tar_member(
 
 class _ZipReader(io.FileIO):
     def read(self, size: int | None = -1) -> bytes:
-        if (size or 0) > _LARGEST_INDEX:
+        if (size or 0) > _LARGEST_ZIP_INDEX:
             raise ValueError("its list of members is too large")
         return super().read(size)
 

@@ -15,7 +15,7 @@ def main(
     terminal: Terminal,
     plugins: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[PLUGIN]...", help="Names from the config. By default, all."),
+        typer.Argument(metavar="PLUGIN", help="Names from the config. By default, all."),
     ] = None,
     platform: Annotated[
         list[str] | None,
