@@ -13,7 +13,7 @@ CUDA_PLUGIN = '[plugins.cuda]\nplatforms = ["linux-amd64"]\n'
 
 
 def hollow_wheel(requirement):
-    """A folder with the real wheel's name and metadata: the wheels themselves are 2 GB a release."""
+    """A folder with the real wheel's name and metadata: the whole ones are 2 GB a release."""
 
     def build(folder):
         wheel = wheels.find_wheel(requirement, "linux-amd64", Session())
