@@ -16,7 +16,7 @@ demo: .venv/installed
 	@$(BIN)/python -m tests.support.demo build/demo
 
 bench: .venv/installed build/peers/installed
-	@$(BIN)/python -m benchmarks --peers build/peers/bin
+	@$(BIN)/python -m benchmarks --peers build/peers/bin $(BENCH)
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -32,12 +32,12 @@ class Vendoring:
 
     def __init__(self, upstream, peers, scratch, more=0):
         self.upstream, self.peers, self.scratch = upstream, peers, scratch
-        self.url = upstream.xla.as_uri()
+        self.snapshot = upstream.snapshot.as_uri()
         (self.old_tag, _), (self.tag, self.commit) = upstream.commits.items()
-        self.headers = [*HEADER_ROOTS, *self._headers_that_include_nothing()[:more]]
+        self.headers = [*HEADER_ROOTS, *self._standalone_headers()[:more]]
         self.patch = {_PATCH: self._patch()}
         self.first = [TOOL, "upgrade", "--commit", self.commit]
-        self.project = _after(self.first, self._config(self.url) | self.patch, scratch)
+        self.project = _after(self.first, self._config() | self.patch, scratch)
         self.paths = sorted(
             file["upstream"]
             for file in tomllib.loads(self.project["pjrt-vendor.lock"].decode())["files"].values()
@@ -45,13 +45,13 @@ class Vendoring:
 
     def cold(self):
         releases = f'[releases]\nurl = "{self.upstream.releases.as_uri()}"\n'
-        config = self._config(self.url, releases) | self.patch
+        config = self._config(releases) | self.patch
         return [
             self._by_hand(),
             Contender(
                 "pjrt-vendor, first vendoring",
                 self.first,
-                self._config(self.url) | self.patch,
+                self._config() | self.patch,
                 self._has(self.paths),
             ),
             Contender(
@@ -78,9 +78,9 @@ class Vendoring:
 
     def adoption(self):
         """The old release's files, one of them edited, with nothing to say where they are from."""
-        url = self.upstream.history.as_uri()
+        url = self.upstream.xla.as_uri()
         first = [TOOL, "upgrade", "--commit", self.upstream.commits[self.old_tag]]
-        project = _after(first, self._config(url) | self.patch, self.scratch)
+        project = _after(first, self._config() | self.patch, self.scratch)
         tree = {path: data for path, data in project.items() if path.startswith("vendor/")}
         return [
             self._by_hand(),
@@ -93,17 +93,18 @@ class Vendoring:
         ]
 
     def _by_hand(self):
-        command = ["sh", "-c", _BY_HAND, self.url, *self.paths]
+        command = ["sh", "-c", _BY_HAND, self.snapshot, *self.paths]
         name = "`git clone --depth 1`, `cp`, `git apply`"
         return Contender(name, command, self.patch, self._has(self.paths))
 
     def _peers(self, warm):
         """peru cannot patch and dfetch takes one folder, so both do less than the others."""
-        module = {"url": self.url, "rev": self.commit, "submodules": "false", "pick": self.paths}
+        commit = git(self.upstream.snapshot, "rev-parse", "main").decode().strip()
+        module = {"url": self.snapshot, "rev": commit, "submodules": "false", "pick": self.paths}
         peru = json.dumps({"imports": {"xla": "vendor"}, "git module xla": module})
         dfetch = (
             f"manifest:\n  version: 0.0\n  projects:\n    - name: xla\n      vcs: git\n"
-            f"      url: {self.url}\n      revision: {self.commit}\n"
+            f"      url: {self.snapshot}\n      revision: {commit}\n"
             f"      src: xla/ffi/api\n      dst: vendor/xla/ffi/api\n"
         )
         unpatched = [path for path in self.paths if path != _PATCHED]
@@ -118,9 +119,9 @@ class Vendoring:
         expected = {f"vendor/{path}": self.project[f"vendor/{path}"] for path in paths}
         return lambda folder: all((folder / p).read_bytes() == expected[p] for p in expected)
 
-    def _config(self, url, more=""):
+    def _config(self, more=""):
         text = (
-            f'[source]\nurl = "{url}"\n'
+            f'[source]\nurl = "{self.upstream.xla.as_uri()}"\n'
             f'[headers]\ninto = "vendor"\nfiles = {json.dumps(self.headers)}\n'
             f'[protos]\ninto = "vendor"\nfiles = {json.dumps(PROTO_ROOTS)}\n{more}'
         )
@@ -135,10 +136,11 @@ class Vendoring:
             difflib.unified_diff(lines, edited, f"a/{_PATCHED}", f"b/{_PATCHED}")
         ).encode()
 
-    def _headers_that_include_nothing(self):
-        """At both releases, so that each adds exactly one file."""
+    def _standalone_headers(self):
+        """Those that include no other at either release, so that each adds one file."""
+        include = '#.*include "(xla|tsl)/'
         found = [
-            git(self.upstream.xla, "grep", "-L", '#.*include "xla/', commit, "--", "xla/*.h")
+            git(self.upstream.xla, "grep", "-EL", include, commit, "--", "xla/*.h")
             for commit in self.upstream.commits.values()
         ]
         old, new = ({line.partition(":")[2] for line in text.decode().split()} for text in found)

@@ -17,47 +17,57 @@ _REAL_RELEASES = {
 
 @dataclass(frozen=True)
 class Upstream:
-    description: str
-    #: Two commits and no history, which spares a peer that clones everything.
+    is_real: bool
     xla: Path
     releases: Path
     #: Tag to commit, the old release first.
     commits: dict[str, str]
-    #: The same with all its history, when it is the real one.
-    history: Path | None = None
+    #: The new release as the only commit, for those who fetch every file or the whole history.
+    snapshot: Path
 
 
 def choose(standin, scratch):
-    if not (os.environ.get("XLA_SRC") and os.environ.get("ZML_SRC")):
+    xla, zml = os.environ.get("XLA_SRC"), os.environ.get("ZML_SRC")
+    if is_real := bool(xla and zml):
+        commits = _REAL_RELEASES
+        listing = git(zml, "show-ref", "--tags").decode().splitlines()
+        releases = _view(zml, scratch / "releases", {n: to for to, n in map(str.split, listing)})
+    else:
         folder = material.once("benchmark-tree-1", lambda to: _generate(to, standin))
-        commits = git(folder / "xla", "rev-list", "--reverse", "main").decode().split()
-        return Upstream(
-            "a generated tree of XLA's size around the stand-in's real headers and protos "
-            "(set XLA_SRC and ZML_SRC to clones for the real ones)",
-            folder / "xla",
-            folder / "releases",
-            dict(zip((standin.old.tag, standin.current.tag), commits, strict=True)),
-        )
-    old, new = _REAL_RELEASES.values()
-    xla = _view("XLA_SRC", scratch / "xla", {"refs/heads/main": new, "refs/heads/old": old})
-    (xla / ".git" / "shallow").write_text(f"{old}\n{new}\n")
-    listing = git(os.environ["ZML_SRC"], "show-ref", "--tags").decode()
-    tags = {name: target for target, name in map(str.split, listing.splitlines())}
+        xla, releases = folder / "xla", folder / "releases"
+        ids = git(xla, "rev-list", "--reverse", "main").decode().split()
+        commits = dict(zip((standin.old.tag, standin.current.tag), ids, strict=True))
+    _, new = commits.values()
     return Upstream(
-        "the real XLA and ZML repositories",
-        xla,
-        _view("ZML_SRC", scratch / "releases", tags),
-        _REAL_RELEASES,
-        _view("XLA_SRC", scratch / "history", {"refs/heads/main": new}),
+        is_real,
+        _view(xla, scratch / "xla", {"refs/heads/main": new}),
+        releases,
+        commits,
+        _snapshot(xla, scratch / "snapshot", new),
     )
 
 
-def _view(variable, folder, refs):
+def _snapshot(clone, folder, commit):
+    """Without the files that a partial clone lacks, since one of them fails a whole fetch."""
+    path = _view(clone, folder, {})
+    objects = git(path, "rev-list", "--objects", "--missing=print", f"{commit}^{{tree}}")
+    missing = set(re.findall(rb"(?m)^\?(\w+)", objects))
+    entries = git(path, "ls-tree", "-r", commit).splitlines(keepends=True)
+    present = b"".join(entry for entry in entries if entry.split()[2] not in missing)
+    git(path, "update-index", "--index-info", stdin=present)
+    tree = git(path, "write-tree").decode().strip()
+    only = git(path, "commit-tree", "-m", "Snapshot", tree).decode().strip()
+    git(path, "update-ref", "refs/heads/main", only)
+    # With a pack of its own, the server has nothing to compute for a clone.
+    git(path, "repack", "-a", "-d", "--quiet")
+    (path / ".git/objects/info/alternates").unlink()
+    return path
+
+
+def _view(clone, folder, refs):
     """A repository that borrows the objects of a clone, so that the clone is never written to."""
     path = Repo(folder).path
-    objects = git(
-        os.environ[variable], "rev-parse", "--path-format=absolute", "--git-path", "objects"
-    )
+    objects = git(clone, "rev-parse", "--path-format=absolute", "--git-path", "objects")
     (path / ".git/objects/info/alternates").write_bytes(objects)
     updates = "".join(f"create {name} {target}\n" for name, target in refs.items())
     git(path, "update-ref", "--stdin", stdin=updates.encode())
