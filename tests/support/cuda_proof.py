@@ -8,7 +8,6 @@ import re
 import subprocess
 
 from tests.support import material
-from tests.support.remote_wheel import open_wheel
 
 #: The wheels that NVIDIA's headers need in order to compile.
 WHEELS = {
@@ -68,7 +67,7 @@ def nvidia_files(cuda):
 
     def unpack(folder):
         for name, version in WHEELS[cuda].items():
-            with open_wheel(name, version) as wheel:
+            with material.open_wheel(name, version) as wheel:
                 for member in wheel.namelist():
                     found = re.search(r"/(include/.*[^/]|lib/libcudart\.so\.\d+)$", member)
                     if found and ("cccl" not in name or "/include/nv/" in member):

@@ -11,6 +11,9 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
+from pjrt_vendor.core.session import Session
+from pjrt_vendor.plugins import wheels
+
 FOLDER = Path(
     os.environ.get("PJRT_VENDOR_TEST_MATERIAL") or platformdirs.user_cache_path("pjrt-vendor-tests")
 )
@@ -49,3 +52,11 @@ def wheel(requirement, platforms=LINUX_X86):
         pip("download", "--no-deps", "--only-binary=:all:", "-d", folder, *tags, requirement)
 
     return next(once(f"{requirement}-{platforms[0]}", download).glob("*.whl"))
+
+
+def open_wheel(name, version):
+    """A Linux wheel as a `ZipFile` that downloads only the members that are read."""
+    session = Session()
+    return wheels.open_wheel(
+        wheels.find_wheel(f"{name}=={version}", "linux-amd64", session), session
+    )

@@ -20,7 +20,6 @@ from elftools.elf.elffile import ELFFile
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 from tests.support import descriptors, material
-from tests.support.remote_wheel import open_wheel
 from tests.support.repos import ReleasesRepo, Repo, git
 
 HEADER_ROOTS = (
@@ -186,7 +185,7 @@ def _with_imports(names, embedded):
 
 
 def _from_tensorflow(version):
-    with open_wheel("tensorflow-cpu", version) as wheel:
+    with material.open_wheel("tensorflow-cpu", version) as wheel:
         files = {path: wheel.read(f"tensorflow/include/{path}") for path in _HEADERS}
         for name in _TENSORFLOW_PROTOS:
             module = wheel.read(f"tensorflow/compiler/{name}_pb2.py").decode()
