@@ -29,4 +29,5 @@ jobs:
         with:
           path: ~/.cache/pjrt-vendor-tests
           key: material-${{ matrix.python }}-${{ hashFiles('tests/support/*.py') }}
-      - run: bash .ci/run
+      # The runner's conda installs the test tools that Ubuntu lacks.
+      - run: PATH="$PATH:$CONDA/bin" bash .ci/run
