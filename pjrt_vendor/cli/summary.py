@@ -22,6 +22,8 @@ def pin_name(pin: Pin) -> str:
 
 
 def pins_title(old: Pin, new: Pin) -> str:
+    if old.commit and new.commit and old != new and old.release and old.release == new.release:
+        return f"{old.commit[:7]} -> {new.commit[:7]}, with {new.release} as before"
     return " -> ".join(filter(None, map(pin_name, dict.fromkeys([old, new]))))
 
 

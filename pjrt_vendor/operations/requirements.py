@@ -14,8 +14,6 @@ class Shortfall:
     plugin: str
     release: str
     lacks: str
-    #: Set when the shortfall is one platform's.
-    platform: str | None = None
     #: False when ZML's repository does not say.
     certain: bool = True
 
@@ -56,7 +54,9 @@ def _lacking(plugin: Plugin, platform: str | None, release: Release) -> Iterator
     built = (release.platforms or {}).get(plugin.backend, ())
     if platform not in built if platform else not built:
         lacks = f"the {plugin.backend} plugin" + (f" for {platform}" if platform else "")
-        yield Shortfall(plugin.name, release.tag, lacks, platform, release.platforms is not None)
+        # Metal's assets appear in no build matrix, so their absence from one proves nothing.
+        is_recorded = release.platforms is not None and (plugin.backend != "metal" or bool(built))
+        yield Shortfall(plugin.name, release.tag, lacks, certain=is_recorded)
     for capability in plugin.compute_capabilities:
         if not (runs := release.supports_gpu(capability)):
             lacks = f"compute capability {capability}"

@@ -73,7 +73,9 @@ def _move(
     outcome = Outcome(context.locked_pin, pin, vendored.patched.outcomes, comparison=comparison)
     warn_of_idle_patches(context.session, vendored)
     if failure := _obstacle(context, vendored, options):
-        conflicts = [Conflict(path, pending.copy_path(path)) for path in vendored.patched.conflicts]
+        named = (path for path in vendored.patched.files if path in failure.message)
+        blamed = vendored.patched.conflicts or named
+        conflicts = [Conflict(path, pending.copy_path(path)) for path in blamed]
         if not options.dry_run:
             _wait(project, pin, options, vendored, edits, waiting)
         return replace(outcome, conflicts=conflicts, failure=failure)

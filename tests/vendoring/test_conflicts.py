@@ -135,7 +135,8 @@ def test_failed_validation_is_mended_and_continued(world, workspace):
         True,
     )
     assert workspace.snapshot("vendor") == before
-    assert workspace.error("upgrade", "--continue")["code"] == "validation"
+    again = workspace.run("upgrade", "--continue", "--json", code=1).json
+    assert again["conflicts"] == [{"path": API, "copy": f"{COPIES}/{API}"}]
     workspace.edit(f"{COPIES}/{API}", "int second", "long second")
     result = workspace.run("upgrade", "--continue", "--json").json
     assert statuses(result["patches"]) == {"patches/xla-pjrt-c-pjrt_c_api.h.patch": "created"}

@@ -84,6 +84,16 @@ def test_requirements_stop_an_upgrade(world, workspace, plugin, lacks):
     assert new_release(workspace, "--release", "v3.0.0", "--ignore-requirements") == "v3.0.0"
 
 
+def test_what_cannot_be_known_warns_and_does_not_stop(world, workspace):
+    world.zml.release("v3.0.0", world.second, capabilities="auto")
+    world.configure(OLD_GPU, "[plugins.metal]")
+    warnings = workspace.run("upgrade", "--latest", "--json").json["warnings"]
+    assert [text.partition(",")[0] for text in warnings] == [
+        "v3.0.0 may lack compute capability 6.1",
+        "v3.0.0 may lack the metal plugin",
+    ]
+
+
 def test_latest_and_commit_pass_over_unfit_releases(world, workspace):
     world.zml.release("v1.0.1", world.first, **CUDA_13)
     world.configure(OLD_GPU)
