@@ -6,8 +6,8 @@ from pathlib import Path
 from pjrt_vendor.core.errors import FindingError, UsageError
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.operations.doctor.running import trouble
-from pjrt_vendor.operations.probe_job import NO_HEADER, NO_HEADER_HINT, probe_job
-from pjrt_vendor.operations.target import find_target
+from pjrt_vendor.operations.steps.probe_job import NO_HEADER, NO_HEADER_HINT, probe_job
+from pjrt_vendor.operations.steps.target import find_target
 from pjrt_vendor.plugins.arrays import dlpack
 from pjrt_vendor.plugins.arrays.array import Array
 from pjrt_vendor.plugins.arrays.signature import checked_program

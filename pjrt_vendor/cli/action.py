@@ -20,7 +20,7 @@ from pjrt_vendor.core.platforms import host_platform
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.core.text import normalize, sha256
 from pjrt_vendor.operations.check import check as find_drift
-from pjrt_vendor.operations.scaffold import repository_root
+from pjrt_vendor.operations.steps.scaffold import repository_root
 from pjrt_vendor.project.lock import LOCK_NAME
 from pjrt_vendor.project.project import Project, open_project
 

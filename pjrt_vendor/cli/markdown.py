@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from pjrt_vendor.cli.summary import breaking_rows, describe, other_rows, pins_title
 from pjrt_vendor.core.text import redact
-from pjrt_vendor.operations.outcome import Outcome
+from pjrt_vendor.operations.steps.outcome import Outcome
 
 #: GitHub refuses a body of over 65,536 characters. The rest is room for a workflow's own words.
 MOST_BYTES = 60_000

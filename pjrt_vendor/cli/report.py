@@ -7,9 +7,9 @@ from dataclasses import asdict
 from pjrt_vendor.cli.summary import breaking_rows, describe, other_rows, pins_title
 from pjrt_vendor.cli.terminal import Span, Terminal
 from pjrt_vendor.core.text import plural
-from pjrt_vendor.operations.changes import Comparison
-from pjrt_vendor.operations.context import Pin
-from pjrt_vendor.operations.outcome import Outcome
+from pjrt_vendor.operations.steps.changes import Comparison
+from pjrt_vendor.operations.steps.context import Pin
+from pjrt_vendor.operations.steps.outcome import Outcome
 
 _MOST_BREAKS = 12
 _MOST_USES = 6

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from pjrt_vendor.compare.change import Change
 from pjrt_vendor.core.text import plural
-from pjrt_vendor.operations.context import Pin
+from pjrt_vendor.operations.steps.context import Pin
 
 Row = tuple[str, str]
 

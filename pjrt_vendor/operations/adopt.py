@@ -8,13 +8,13 @@ from pjrt_vendor.core.errors import FindingError, UsageError
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.core.settings import FileSet
 from pjrt_vendor.core.text import plural
-from pjrt_vendor.operations.build import build
-from pjrt_vendor.operations.context import Context, Pin, merged
-from pjrt_vendor.operations.discover import SUFFIXES, Folder, find_folder, match_copies
-from pjrt_vendor.operations.outcome import Outcome
-from pjrt_vendor.operations.pin import release_built_from, warn_of_mismatch
-from pjrt_vendor.operations.plan import make_plan
-from pjrt_vendor.operations.vendor import Vendored, vendor
+from pjrt_vendor.operations.steps.build import build
+from pjrt_vendor.operations.steps.context import Context, Pin, merged
+from pjrt_vendor.operations.steps.discover import SUFFIXES, Folder, find_folder, match_copies
+from pjrt_vendor.operations.steps.outcome import Outcome
+from pjrt_vendor.operations.steps.pin import release_built_from, warn_of_mismatch
+from pjrt_vendor.operations.steps.plan import make_plan
+from pjrt_vendor.operations.steps.vendor import Vendored, vendor
 from pjrt_vendor.project.config_draft import ConfigDraft
 from pjrt_vendor.project.lock import LOCK_NAME, Lock
 from pjrt_vendor.project.project import Project

@@ -65,9 +65,9 @@ def _bumps(project: Project) -> Iterator[Drift]:
 
 def _against_upstream(project: Project, session: Session) -> Iterator[Drift]:
     """Finds what hashes cannot: a lock that was changed to agree with a changed file."""
-    from pjrt_vendor.operations.build import build
-    from pjrt_vendor.operations.context import Context
-    from pjrt_vendor.operations.vendor import vendor
+    from pjrt_vendor.operations.steps.build import build
+    from pjrt_vendor.operations.steps.context import Context
+    from pjrt_vendor.operations.steps.vendor import vendor
 
     context = Context(project, session)
     pin = context.locked_pin

@@ -5,9 +5,9 @@ from dataclasses import replace
 from pjrt_vendor.core.release import channel_of
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.core.settings import FileSet
-from pjrt_vendor.operations.changes import Comparison, finish, release_changes, source_changes
-from pjrt_vendor.operations.context import Context, Pin, merged
-from pjrt_vendor.operations.pin import commit_of, release_built_from
+from pjrt_vendor.operations.steps.changes import Comparison, finish, release_changes, source_changes
+from pjrt_vendor.operations.steps.context import Context, Pin, merged
+from pjrt_vendor.operations.steps.pin import commit_of, release_built_from
 from pjrt_vendor.project.project import project_or_defaults
 from pjrt_vendor.upstream.closure import USUAL_ROOTS, Groups, collect, is_glob, matches_any
 from pjrt_vendor.upstream.moves import find_moves, likely_homes

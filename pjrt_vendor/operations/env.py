@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from pjrt_vendor.core.errors import UsageError
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.operations.target import Target, default_plugins, find_target
+from pjrt_vendor.operations.steps.target import Target, default_plugins, find_target
 from pjrt_vendor.plugins.binary import read_plugin
 from pjrt_vendor.plugins.host.libraries import search_variables
 from pjrt_vendor.plugins.host.pythons import package_folders

@@ -11,13 +11,13 @@ from pjrt_vendor.core.paths import inside
 from pjrt_vendor.core.platforms import host_platform
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.core.settings import Plugin
-from pjrt_vendor.operations.lock_plugins import (
+from pjrt_vendor.operations.steps.lock_plugins import (
     Catalog,
     find_origin,
     known_platforms,
     trusted_entry,
 )
-from pjrt_vendor.operations.record_plugins import record_plugins
+from pjrt_vendor.operations.steps.record_plugins import record_plugins
 from pjrt_vendor.plugins import copies, store
 from pjrt_vendor.plugins.library import find_library, is_bare_library
 from pjrt_vendor.plugins.sources import Origin, mirror_path

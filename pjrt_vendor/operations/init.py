@@ -6,9 +6,9 @@ from pathlib import Path
 from pjrt_vendor.core.errors import UsageError
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.core.text import normalize
-from pjrt_vendor.operations import scaffold
 from pjrt_vendor.operations.adopt import adopt_tree
-from pjrt_vendor.operations.outcome import Outcome
+from pjrt_vendor.operations.steps import scaffold
+from pjrt_vendor.operations.steps.outcome import Outcome
 from pjrt_vendor.project.project import CONFIG_NAME, find_config
 from pjrt_vendor.project.writer import exclusive, write_files
 

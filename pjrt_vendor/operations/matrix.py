@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pjrt_vendor.core.errors import UsageError
-from pjrt_vendor.operations.lock_plugins import known_platforms
+from pjrt_vendor.operations.steps.lock_plugins import known_platforms
 from pjrt_vendor.project.project import Project
 
 _MOST_JOBS = 256

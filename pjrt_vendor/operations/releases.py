@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pjrt_vendor.core.release import Release
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.operations.context import Context
+from pjrt_vendor.operations.steps.context import Context
 from pjrt_vendor.project.project import project_or_defaults
 
 

@@ -7,13 +7,13 @@ from pathlib import Path
 from pjrt_vendor.core.errors import UsageError, did_you_mean
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.core.text import normalize
-from pjrt_vendor.operations.build import build
-from pjrt_vendor.operations.context import Context, Pin
-from pjrt_vendor.operations.outcome import Outcome
-from pjrt_vendor.operations.pin import release_built_from
-from pjrt_vendor.operations.plan import hand_edits, make_plan
-from pjrt_vendor.operations.validate import validate
-from pjrt_vendor.operations.vendor import Vendored, vendor
+from pjrt_vendor.operations.steps.build import build
+from pjrt_vendor.operations.steps.context import Context, Pin
+from pjrt_vendor.operations.steps.outcome import Outcome
+from pjrt_vendor.operations.steps.pin import release_built_from
+from pjrt_vendor.operations.steps.plan import hand_edits, make_plan
+from pjrt_vendor.operations.steps.validate import validate
+from pjrt_vendor.operations.steps.vendor import Vendored, vendor
 from pjrt_vendor.project.fingerprint import section_hashes
 from pjrt_vendor.project.pending import refuse_if_pending
 from pjrt_vendor.project.project import Project, changing_project

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 from pjrt_vendor.core.errors import FindingError, UsageError
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.core.text import plural, sha256
-from pjrt_vendor.operations.build import build
-from pjrt_vendor.operations.changes import compare_with_lock
-from pjrt_vendor.operations.context import Context, Pin
-from pjrt_vendor.operations.outcome import Conflict, Outcome
-from pjrt_vendor.operations.pin import choose_pin
-from pjrt_vendor.operations.plan import make_plan, refuse_hand_edits
+from pjrt_vendor.operations.steps.build import build
+from pjrt_vendor.operations.steps.changes import compare_with_lock
+from pjrt_vendor.operations.steps.context import Context, Pin
+from pjrt_vendor.operations.steps.outcome import Conflict, Outcome
+from pjrt_vendor.operations.steps.pin import choose_pin
+from pjrt_vendor.operations.steps.plan import make_plan, refuse_hand_edits
+from pjrt_vendor.operations.steps.validate import validate
+from pjrt_vendor.operations.steps.vendor import Vendored, vendor
 from pjrt_vendor.operations.sync import warn_of_idle_patches
-from pjrt_vendor.operations.validate import validate
-from pjrt_vendor.operations.vendor import Vendored, vendor
 from pjrt_vendor.project import pending
 from pjrt_vendor.project.patch_files import read_patch_files
 from pjrt_vendor.project.project import Project, changing_project

@@ -12,7 +12,7 @@ import yaml
 
 from pjrt_vendor import VendorError
 from pjrt_vendor.core.paths import write_tree
-from pjrt_vendor.operations import scaffold
+from pjrt_vendor.operations.steps import scaffold
 
 ROOT = Path(__file__).parents[2]
 COMMIT = "0123456789" * 4

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pjrt_vendor.operations.patching import Bases, apply_patches
+from pjrt_vendor.operations.steps.patching import Bases, apply_patches
 from pjrt_vendor.transform.patch import apply_patch, make_patch
 from pjrt_vendor.transform.unified_diff import parse_patch
 from tests.support.repos import git

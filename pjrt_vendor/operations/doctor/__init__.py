@@ -9,8 +9,8 @@ from pjrt_vendor.operations.doctor.check import Check
 from pjrt_vendor.operations.doctor.gpu import check_gpus, check_own_gpus
 from pjrt_vendor.operations.doctor.machine import check_machine
 from pjrt_vendor.operations.doctor.running import Program, check_report
-from pjrt_vendor.operations.probe_job import probe_job
-from pjrt_vendor.operations.target import Target, default_plugins, find_target
+from pjrt_vendor.operations.steps.probe_job import probe_job
+from pjrt_vendor.operations.steps.target import Target, default_plugins, find_target
 from pjrt_vendor.plugins.binary import Binary, read_plugin
 from pjrt_vendor.plugins.host.libraries import search_variables, trace
 from pjrt_vendor.plugins.host.nvidia import DRIVER_LIBRARY, Gpus

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pjrt_vendor.core.text import plural
 from pjrt_vendor.operations.doctor.check import Check
-from pjrt_vendor.operations.probe_job import NO_HEADER, NO_HEADER_HINT
+from pjrt_vendor.operations.steps.probe_job import NO_HEADER, NO_HEADER_HINT
 from pjrt_vendor.plugins.arrays.array import Array
 from pjrt_vendor.plugins.arrays.elements import element_for
 from pjrt_vendor.plugins.arrays.npy import read_npy

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from pjrt_vendor.operations import probe_job
+from pjrt_vendor.operations.steps import probe_job
 from tests.support import tiny_plugins as tiny
 from tests.support.standin import ROOTS_CONFIG
 from tests.support.tiny_plugins import checks_of

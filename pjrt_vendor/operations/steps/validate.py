@@ -9,8 +9,8 @@ from pjrt_vendor.core.errors import FindingError
 from pjrt_vendor.core.paths import write_tree
 from pjrt_vendor.core.process import run_command
 from pjrt_vendor.core.text import fill
-from pjrt_vendor.operations.context import Context
-from pjrt_vendor.operations.vendor import Vendored
+from pjrt_vendor.operations.steps.context import Context
+from pjrt_vendor.operations.steps.vendor import Vendored
 
 
 def validate(context: Context, vendored: Vendored, shown_in: str = "") -> FindingError | None:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from pjrt_vendor.core.errors import FindingError
-from pjrt_vendor.operations.changes import Comparison
-from pjrt_vendor.operations.context import Pin
-from pjrt_vendor.operations.patching import PatchOutcome
-from pjrt_vendor.operations.plan import FileOutcome
+from pjrt_vendor.operations.steps.changes import Comparison
+from pjrt_vendor.operations.steps.context import Pin
+from pjrt_vendor.operations.steps.patching import PatchOutcome
+from pjrt_vendor.operations.steps.plan import FileOutcome
 
 
 @dataclass(frozen=True)

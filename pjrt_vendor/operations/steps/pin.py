@@ -2,8 +2,8 @@
 
 from pjrt_vendor.core.errors import OutsideError, UsageError
 from pjrt_vendor.core.release import CHANNELS, channel_of
-from pjrt_vendor.operations import requirements
-from pjrt_vendor.operations.context import Context, Pin
+from pjrt_vendor.operations.steps import requirements
+from pjrt_vendor.operations.steps.context import Context, Pin
 
 
 def choose_pin(

@@ -10,10 +10,10 @@ from pjrt_vendor.compare.files import compare_files
 from pjrt_vendor.compare.releases import compare_builds, compare_cuda
 from pjrt_vendor.core.errors import VendorError
 from pjrt_vendor.core.release import Release
-from pjrt_vendor.operations.build import pinned_lock
-from pjrt_vendor.operations.context import Context, Pin, merged
-from pjrt_vendor.operations.uses import Use, find_uses
-from pjrt_vendor.operations.vendor import Vendored
+from pjrt_vendor.operations.steps.build import pinned_lock
+from pjrt_vendor.operations.steps.context import Context, Pin, merged
+from pjrt_vendor.operations.steps.uses import Use, find_uses
+from pjrt_vendor.operations.steps.vendor import Vendored
 from pjrt_vendor.project.project import Project
 from pjrt_vendor.upstream.closure import Groups
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from pjrt_vendor.core.errors import ConfigError
 from pjrt_vendor.core.settings import Config
-from pjrt_vendor.operations.context import Context, merged
-from pjrt_vendor.operations.patching import Bases, Patched, apply_patches
-from pjrt_vendor.operations.rules import apply_rules, apply_rules_that_fit
+from pjrt_vendor.operations.steps.context import Context, merged
+from pjrt_vendor.operations.steps.patching import Bases, Patched, apply_patches
+from pjrt_vendor.operations.steps.rules import apply_rules, apply_rules_that_fit
 from pjrt_vendor.project.patch_files import read_patch_files
 from pjrt_vendor.upstream.closure import Groups, collect
 from pjrt_vendor.upstream.moves import find_moves

@@ -275,7 +275,7 @@ def test_the_upgrade_from_v14_to_v17(workspace, xla_src, zml_src):
 
 
 def test_nothing_of_nvidias_is_committed():
-    root = Path(__file__).parent.parent
+    root = Path(__file__).parents[2]
     if not (root / ".git").exists():
         pytest.skip("this is not a git checkout")
     marks = re.compile(rb"(?i)copyright.{0,40}nvidia|CUDA_ERROR_NOT_INITIALIZED\s+=\s+3")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pjrt_vendor.core.errors import FindingError
 from pjrt_vendor.core.release import Release
 from pjrt_vendor.core.settings import Plugin
-from pjrt_vendor.operations.context import Context
+from pjrt_vendor.operations.steps.context import Context
 
 
 @dataclass(frozen=True)

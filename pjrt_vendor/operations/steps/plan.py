@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pjrt_vendor.core.errors import FindingError
 from pjrt_vendor.core.paths import inside
 from pjrt_vendor.core.text import has_hash, normalize, sha256
-from pjrt_vendor.operations.build import Build
+from pjrt_vendor.operations.steps.build import Build
 from pjrt_vendor.project.lock import LOCK_NAME, dump_lock
 from pjrt_vendor.project.patch_files import read_patch_files
 from pjrt_vendor.project.project import Project

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.operations.lock_plugins import find_origin, trusted_entry
+from pjrt_vendor.operations.steps.lock_plugins import find_origin, trusted_entry
 from pjrt_vendor.plugins.store import hash_mismatch
 from pjrt_vendor.project import writer
 from pjrt_vendor.project.fingerprint import section_hashes

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pjrt_vendor.core.errors import ConfigError, VendorError, did_you_mean
 from pjrt_vendor.core.settings import Config
-from pjrt_vendor.operations.context import merged
+from pjrt_vendor.operations.steps.context import merged
 from pjrt_vendor.transform.rewrite import apply_rewrite
 from pjrt_vendor.upstream.closure import Groups, collect
 from pjrt_vendor.upstream.source import Snapshot

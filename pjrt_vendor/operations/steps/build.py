@@ -7,10 +7,10 @@ from pjrt_vendor.bindings.job import Inputs
 from pjrt_vendor.core.errors import ConfigError
 from pjrt_vendor.core.settings import Config
 from pjrt_vendor.core.text import sha256
-from pjrt_vendor.operations.context import Context, Pin
-from pjrt_vendor.operations.generate import generate
-from pjrt_vendor.operations.lock_plugins import lock_plugins
-from pjrt_vendor.operations.vendor import Vendored, destination
+from pjrt_vendor.operations.steps.context import Context, Pin
+from pjrt_vendor.operations.steps.generate import generate
+from pjrt_vendor.operations.steps.lock_plugins import lock_plugins
+from pjrt_vendor.operations.steps.vendor import Vendored, destination
 from pjrt_vendor.project.fingerprint import section_hashes
 from pjrt_vendor.project.lock import LOCK_NAME, Lock, LockedFile
 from pjrt_vendor.project.project import Project
