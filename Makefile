@@ -5,6 +5,7 @@ BIN := .venv/bin
 
 test: .venv/installed
 	@.ci/install-tools
+	@$(BIN)/python -m compileall -q pjrt_vendor
 	$(BIN)/pytest -n auto
 
 lint: .venv/installed

@@ -1,11 +1,13 @@
 """Measure pjrt-vendor beside its peers, and print Markdown tables."""
 
 import argparse
+import compileall
 import os
 import platform
 import tempfile
 from pathlib import Path
 
+import pjrt_vendor
 from benchmarks import cases, upstreams
 from benchmarks.measure import compare
 from tests.support import standin
@@ -23,6 +25,9 @@ def main():
     parser.add_argument("--repeats", type=int, help="timed runs of each command")
     options = parser.parse_args()
     parts = options.only or _PARTS
+    # pip has compiled the peers. It leaves that to Python for an editable install, which
+    # PYTHONDONTWRITEBYTECODE can prevent.
+    compileall.compile_dir(Path(pjrt_vendor.__file__).parent, quiet=1)
     with standin.running() as material, tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from pjrt_vendor.cli.main import COMMANDS, build_app
+from pjrt_vendor.cli.app import COMMANDS, build_app
 from pjrt_vendor.core import errors, settings
 from pjrt_vendor.project.config import SECTIONS, read_config
 from pjrt_vendor.project.toml import Table

@@ -49,4 +49,4 @@ def test_check_imports_nothing_heavy(workspace):
     log = subprocess.run(command, cwd=workspace.root, capture_output=True, text=True).stderr
     loaded = set(re.findall(r"(?m)\| +(\w+)[\w.]*$", log))
     assert "tomllib" in loaded
-    assert not loaded & {"git", "httpx", "rich", "google", "yaml", "filelock", "tomlkit"}
+    assert not loaded & {"git", "httpx", "rich", "typer", "google", "yaml", "filelock", "tomlkit"}

@@ -13,7 +13,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from pjrt_vendor.cli.workflow_commands import annotate, plain_log, set_outputs, summarize, table
+from pjrt_vendor.cli.markdown import table
+from pjrt_vendor.cli.workflow_commands import annotate, plain_log, set_outputs, summarize
 from pjrt_vendor.core.cache import cache_dir
 from pjrt_vendor.core.errors import FindingError, OutsideError, UsageError, VendorError
 from pjrt_vendor.core.platforms import host_platform

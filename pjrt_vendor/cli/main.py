@@ -1,77 +1,34 @@
 """The entry point."""
 
 import gc
-import importlib
 import io
 import sys
-from typing import Annotated
 
-import typer
-
-from pjrt_vendor import __version__
-from pjrt_vendor.cli.terminal import Terminal
-from pjrt_vendor.core.errors import UsageError
-
-#: Each is `main` in the module of that name under `commands`: a function, or a typer group.
-COMMANDS = (
-    *("init", "upgrade", "sync", "check", "patch", "fetch-artifacts", "releases", "diff"),
-    *("inspect", "doctor", "env", "cuda-requirements", "matrix", "cache"),
-)
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        typer.echo(f"pjrt-vendor {__version__}")
-        raise typer.Exit
-
-
-def _top(
-    version: Annotated[
-        bool,
-        typer.Option(
-            "--version", callback=_print_version, is_eager=True, help="Print the version."
-        ),
-    ] = False,
-) -> None:
-    """Keep XLA's PJRT headers, protos, patches and plugins on one pin.
-
-    Start with `init`, then `upgrade --latest`, `fetch-artifacts` and `doctor`.
-    """
-
-
-def build_app(only: str | None = None) -> typer.Typer:
-    """The whole app, or, much faster, the part that runs one command."""
-    app = typer.Typer(
-        callback=_top,
-        add_completion=only is None,
-        rich_markup_mode=None,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["--help", "-h"]},
-    )
-    for name in [only] if only else COMMANDS:
-        entry = importlib.import_module(f"{__package__}.commands.{name.replace('-', '_')}").main
-        if isinstance(entry, typer.Typer):
-            app.add_typer(entry, name=name)
-        else:
-            app.command(name)(entry)
-    return app
+from pjrt_vendor.cli.terminal import SHARED_OPTIONS, Terminal
 
 
 def main() -> None:
-    # Start-up allocates much and frees little; collecting during it is a tenth of `check`.
-    gc.freeze()
+    # Start-up allocates much and frees little, so collecting during it is wasted.
     gc.set_threshold(100_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    arguments = sys.argv[1:] or ["--help"]
-    name = arguments[0] if arguments[0] in COMMANDS else None
     try:
-        status = build_app(name)(arguments, prog_name="pjrt-vendor", standalone_mode=False)
-    except typer.TyperException as error:
-        help_command = " ".join(filter(None, ("pjrt-vendor", name, "--help")))
-        failure = UsageError(error.format_message(), hint=f"See `{help_command}`.")
-        Terminal(as_json="--json" in arguments).fail(failure)
-        status = failure.exit_code
+        status = _run(sys.argv[1:] or ["--help"])
+    except KeyboardInterrupt:
+        status = 130
     gc.freeze()
     sys.exit(status)
+
+
+def _run(arguments: list[str]) -> int:
+    name, *flags = arguments
+    shared = {flag: key for key, (spellings, _) in SHARED_OPTIONS.items() for flag in spellings}
+    if name == "check" and shared.keys() >= set(flags):
+        # It runs in every commit hook, and starting typer would take longer than all its work.
+        from pjrt_vendor.cli.drift import show_drift
+
+        return Terminal(**{shared[flag]: True for flag in flags}).attempt(show_drift)
+    from pjrt_vendor.cli.app import run_app
+
+    return run_app(arguments)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from pjrt_vendor.cli.summary import breaking_rows, describe, other_rows, pins_title
 from pjrt_vendor.core.text import redact
@@ -30,30 +31,39 @@ def code(text: str) -> str:
     return text and f"{fence}{pad}{text}{pad}{fence}".replace("|", "\\|")
 
 
+def table(heads: Sequence[str], rows: Iterable[Sequence[str]], most_rows: int | None = None) -> str:
+    """Empty when there are no rows."""
+    cells = [list(map(code, row)) for row in rows]
+    lines = [heads, ["---"] * len(heads), *cells[:most_rows]] if cells else []
+    text = "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    cut = len(cells) - len(cells[:most_rows])
+    return f"{text}\n\nAnd {cut} more; `--json` has them all." if cut else text
+
+
 def _render(outcome: Outcome, warnings: Sequence[str], most_rows: int) -> str:
     changes, uses = outcome.comparison.changes, outcome.comparison.uses
     files = [(file.status, file.path) for file in outcome.files if file.status != "unchanged"]
     every = [(", ".join(change.breaks), describe(change)) for change in changes]
 
-    def table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-        return _table(heads, list(rows), most_rows)
-
+    listing = partial(table, most_rows=most_rows)
     blocks = [
         f"## PJRT {code(pins_title(outcome.old, outcome.new))}",
         _failure(outcome),
-        _headed("Warnings", table(["Warning"], ([warning] for warning in warnings))),
-        _headed("What breaks", table(["Breaks", "Change"], breaking_rows(changes)))
+        _headed("Warnings", listing(["Warning"], ([warning] for warning in warnings))),
+        _headed("What breaks", listing(["Breaks", "Change"], breaking_rows(changes)))
         or ("No breaking change was found." if outcome.old.commit else ""),
         _headed(
             "Where your code uses it",
-            table(["Line", "Name", "Code"], ((f"{u.path}:{u.line}", u.name, u.text) for u in uses)),
+            listing(
+                ["Line", "Name", "Code"], ((f"{u.path}:{u.line}", u.name, u.text) for u in uses)
+            ),
         ),
-        _headed("Other changes", table(["Area", "Change"], other_rows(changes))),
+        _headed("Other changes", listing(["Area", "Change"], other_rows(changes))),
         _headed(
-            "Patches", table(["Status", "Patch"], ((p.status, p.path) for p in outcome.patches))
+            "Patches", listing(["Status", "Patch"], ((p.status, p.path) for p in outcome.patches))
         ),
-        _folded(f"Files ({len(files)})", table(["Status", "File"], files)),
-        _folded(f"Every change ({len(every)})", table(["Breaks", "Change"], every)),
+        _folded(f"Files ({len(files)})", listing(["Status", "File"], files)),
+        _folded(f"Every change ({len(every)})", listing(["Breaks", "Change"], every)),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
@@ -64,14 +74,6 @@ def _failure(outcome: Outcome) -> str:
     text = redact(outcome.failure.message)[:5000]
     fence = "`" * max(3, _longest_backticks(text) + 1)
     return f"**The upgrade stopped, and the project is unchanged.**\n\n{fence}text\n{text}\n{fence}"
-
-
-def _table(heads: Sequence[str], rows: list[Sequence[str]], most_rows: int) -> str:
-    if not rows:
-        return ""
-    lines = [heads, ["---"] * len(heads), *(list(map(code, row)) for row in rows[:most_rows])]
-    cut = f"\n\nAnd {len(rows) - most_rows} more; `--json` has them all."
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines) + cut * (len(rows) > most_rows)
 
 
 def _headed(title: str, body: str) -> str:

@@ -5,13 +5,11 @@ import os
 import re
 import sys
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TextIO
 
-import typer
-
-from pjrt_vendor.core.errors import VendorError
+from pjrt_vendor.core.errors import OutsideError, VendorError
 from pjrt_vendor.core.session import Advance, Session
 from pjrt_vendor.core.text import redact
 
@@ -21,11 +19,18 @@ if TYPE_CHECKING:
 #: Text, or text and its style: `bold`, `dim` or a colour.
 Span = str | tuple[str, str]
 
+SHARED_OPTIONS = {
+    "as_json": (["--json"], "Print the result as JSON."),
+    "offline": (["--offline"], "Use only the cache and local paths."),
+    "quiet": (["--quiet", "-q"], "Print only values, warnings and errors."),
+    "verbose": (["--verbose", "-v"], "Print every step and detail."),
+}
+_STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 class Terminal(Session):
-    """Plain lines skip rich, whose import would take a fifth of the time of `check`."""
+    """Plain lines need neither rich nor typer, whose imports would double the time of `check`."""
 
     def __init__(
         self,
@@ -46,7 +51,8 @@ class Terminal(Session):
     def data(self, result: Mapping[str, object]) -> None:
         """The result for programs, printed with --json alone. Call it once."""
         if self.as_json:
-            typer.echo(json.dumps({**result, "warnings": self.warnings}, indent=2, default=str))
+            document = {**result, "warnings": self.warnings}
+            self._write(json.dumps(document, indent=2, default=str))
 
     def line(self, *spans: Span, even_if_quiet: bool = False) -> None:
         """A line of the result for people. --json and -q hide it."""
@@ -56,8 +62,7 @@ class Terminal(Session):
     def value(self, text: str) -> None:
         """A line that scripts read, such as a path. It is printed as it is, even with -q."""
         if not self.as_json:
-            sys.stdout.buffer.write(os.fsencode(text + "\n"))
-            sys.stdout.buffer.flush()
+            self._write(text)
 
     def rows(self, rows: Iterable[Sequence[Span]], indent: int = 0) -> None:
         """Lines in aligned columns. On a terminal the last column wraps under itself."""
@@ -80,7 +85,25 @@ class Terminal(Session):
         if self.verbose:
             self._aside("step", "dim", message)
 
-    def fail(self, error: VendorError) -> None:
+    def attempt(self, work: Callable[["Terminal"], None]) -> int:
+        """Do a command's work, and give its exit code."""
+        try:
+            work(self)
+        except VendorError as error:
+            return self.fail(error)
+        except BrokenPipeError:
+            # The reader has left. Without this, Python complains when it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return OutsideError.exit_code
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            hint = "Check the path, its permissions and the free space, then try again."
+            return self.fail(
+                OutsideError(f"{place}{error.strerror or error}", hint=hint, code="disk")
+            )
+        return 0
+
+    def fail(self, error: VendorError) -> int:
         message, hint = redact(error.message), redact(error.hint)
         self.data(
             {**error.details, "error": {"code": error.code, "message": message, "hint": hint}}
@@ -88,6 +111,7 @@ class Terminal(Session):
         self._aside("error", "red", message)
         if hint:
             self._aside("hint", "cyan", hint)
+        return error.exit_code
 
     @contextmanager
     def progress(
@@ -111,6 +135,10 @@ class Terminal(Session):
                     bars.stop()
                     self._bars = None
 
+    def _write(self, text: str) -> None:
+        sys.stdout.buffer.write(os.fsencode(text + "\n"))
+        sys.stdout.buffer.flush()
+
     def _aside(self, label: str, style: str, message: str) -> None:
         # Only the first line is prose. The rest are lists and other programs' output.
         first, *rest = redact(message).split("\n")
@@ -126,9 +154,11 @@ def _inert(text: str) -> str:
 def _wrap(text: str, margin: int, stream: TextIO) -> str:
     """Pipes get whole lines, for grep."""
     lines = text.split("\n")
-    if stream.isatty() and (width := typer.get_terminal_size().columns - margin) >= 24:
+    if stream.isatty():
+        from shutil import get_terminal_size
         from textwrap import wrap
 
+        width = max(get_terminal_size().columns - margin, 24)
         lines = [
             part
             for line in lines
@@ -138,18 +168,17 @@ def _wrap(text: str, margin: int, stream: TextIO) -> str:
 
 
 def _print(spans: Sequence[Span], stream: TextIO) -> None:
-    colour = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    colour = stream.isatty() and not os.environ.get("NO_COLOR") and _knows_colour()
     parts = []
     for span in spans:
         text, style = (span, "") if isinstance(span, str) else span
         text = _inert(text)
-        if colour and style and text:
-            weight = style in ("bold", "dim")
-            text = typer.style(
-                text,
-                None if weight else style,
-                bold=style == "bold" or None,
-                dim=style == "dim" or None,
-            )
-        parts.append(text)
-    typer.echo("".join(parts).rstrip(), file=stream)
+        parts.append(f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if colour and style and text else text)
+    stream.write("".join(parts).rstrip() + "\n")
+    stream.flush()
+
+
+def _knows_colour() -> bool:
+    # Windows' old console, which sets neither variable, would show the codes as text.
+    default = "dumb" if os.name == "nt" and "WT_SESSION" not in os.environ else ""
+    return os.environ.get("TERM", default) != "dumb"

@@ -4,11 +4,9 @@ import os
 import re
 import secrets
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-from pjrt_vendor.cli.markdown import code
 
 _SUMMARY_LIMIT = 1024 * 1024
 
@@ -30,11 +28,6 @@ def summarize(markdown: str) -> None:
     if len(data) > _SUMMARY_LIMIT:
         data = data[: _SUMMARY_LIMIT - 100].rpartition(b"\n")[0] + b"\n\nCut short.\n"
     _append("GITHUB_STEP_SUMMARY", data)
-
-
-def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [header, ["---"] * len(header), *(map(code, row) for row in rows)]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 @contextmanager

@@ -17,10 +17,10 @@ def is_plain(path: str) -> bool:
 def inside(root: Path, path: str) -> Path:
     """Where `path` really is below `root`, after symlinks. Refuses one that leads out."""
     if is_plain(path):
-        top = Path(os.path.realpath(root))
-        target = Path(os.path.realpath(top / path))
-        if target.is_relative_to(top) and is_plain(target.relative_to(top).as_posix()):
-            return target
+        top = os.path.realpath(root).rstrip(os.sep) + os.sep
+        target = os.path.realpath(top + path)
+        if target.startswith(top) and is_plain(target.removeprefix(top).replace(os.sep, "/")):
+            return Path(target)
     raise FindingError(
         f"{path} leads outside {root} or into .git",
         hint="Remove the symlink, or the entry in the config, lock or patch, that leads there.",

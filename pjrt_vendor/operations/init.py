@@ -25,6 +25,11 @@ def init(
     )
     root = config.parent
     extras = (scaffold.ci_files(root) if ci else {}) | (scaffold.skill_files(root) if skill else {})
+    if ci and not scaffold.own_requirement(root):
+        session.warn(
+            "the workflows need to know where pip gets pjrt-vendor: set the repository variable "
+            "PJRT_VENDOR_REQUIREMENT, like git+https://HOST/OWNER/pjrt-vendor@COMMIT"
+        )
     adopted, writes = None, dict[str, bytes | None]()
     with exclusive(root, session):
         if adopt:

@@ -37,8 +37,10 @@ def upgrade(session: Session, revision: str | None, tag: str | None, options: Op
         if not options.dry_run:
             pending.refuse_if_pending(project)
         context = Context(project, session)
-        pin = choose_pin(context, revision, tag, ignore_requirements=options.ignore_requirements)
-        return _move(context, pin, options, {}, None)
+        with context.reading_ahead():
+            ignore = options.ignore_requirements
+            pin = choose_pin(context, revision, tag, ignore_requirements=ignore)
+            return _move(context, pin, options, {}, None)
 
 
 def continue_upgrade(session: Session, options: Options) -> Outcome:

@@ -6,9 +6,10 @@ finds a journal undoes the change, by renames again, which a full disk does not 
 """
 
 import contextlib
+import errno
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from pjrt_vendor.core.errors import FindingError, OutsideError
@@ -36,7 +37,7 @@ def write_files(root: Path, changes: Mapping[str, bytes | None]) -> None:
             else:
                 target.parent.mkdir(parents=True, exist_ok=True)
                 (stage / f"{number}.new").replace(target)
-        _flush_folders({target.parent for target in targets})
+        _flush({target.parent for target in targets})
         (stage / _JOURNAL).unlink()
     except BaseException as error:
         _undo(root)
@@ -85,8 +86,9 @@ def _stage(stage: Path, targets: list[Path], changes: Mapping[str, bytes | None]
         for target, (path, data) in zip(targets, changes.items(), strict=True)
     ]
     _create(stage / "journal.new", json.dumps(journal).encode())
+    _flush(stage.iterdir())
     (stage / "journal.new").replace(stage / _JOURNAL)
-    _flush_folders({stage})
+    _flush([stage])
 
 
 def _undo(root: Path) -> int:
@@ -136,21 +138,23 @@ def _clear_stage(root: Path) -> None:
 def _create(path: Path, data: bytes, mode: int | None = None) -> None:
     with path.open("xb") as file:
         file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
     if mode is not None:
         path.chmod(mode & 0o7777)
 
 
-def _flush_folders(folders: set[Path]) -> None:
-    for folder in folders:
-        # Windows cannot open a folder, and some file systems cannot flush one.
-        with contextlib.suppress(OSError):
-            descriptor = os.open(folder, os.O_RDONLY)
+def _flush(paths: Iterable[Path]) -> None:
+    """Against a power cut. All at the end costs a quarter of flushing each file as it is made."""
+    for path in paths:
+        try:
+            descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
             try:
                 os.fsync(descriptor)
             finally:
                 os.close(descriptor)
+        except OSError as error:
+            # Windows cannot open a folder, and some file systems cannot flush one.
+            if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EIO):
+                raise
 
 
 def _remove_empty_folders(root: Path, folder: Path) -> None:

@@ -22,9 +22,10 @@ USUAL_ROOTS = {
 }
 
 _STRING = rb""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
-_COMMENT_OR_STRING = re.compile(rb"//[^\n]*|/\*.*?\*/|(" + _STRING + rb")", re.DOTALL)
+_COMMENT_OR_STRING = re.compile(rb"//[^\n]*|/\*.*?(?:\*/|\Z)|(" + _STRING + rb")", re.DOTALL)
 _INCLUDE = re.compile(rb'(?m)^[ \t]*#[ \t]*include[ \t]*(["<])([^">\n]+)[">]')
 _IMPORT = re.compile(rb"""\bimport(?:\s+(?:public|weak|option))?\s*(["'])([^"'\n]+)\1\s*;""")
+_MAYBE = {False: re.compile(rb'include[ \t]*["<].*'), True: re.compile(rb"import[^;]*;")}
 
 
 def collect(
@@ -64,8 +65,10 @@ def collect(
 
 def references(path: str, data: bytes, upstream: Collection[str]) -> Iterator[str]:
     """The files of `upstream` that this one names. System and third-party ones are not there."""
-    code = _COMMENT_OR_STRING.sub(lambda match: match[1] or b" ", data)
     is_proto = path.endswith(".proto")
+    # Most of a file lies past its last include, and is slow to scan.
+    last = max((match.end() for match in _MAYBE[is_proto].finditer(data)), default=0)
+    code = _COMMENT_OR_STRING.sub(lambda match: match[1] or b" ", data[:last])
     for quote, raw_name in (_IMPORT if is_proto else _INCLUDE).findall(code):
         name = raw_name.decode(errors="surrogateescape")
         beside = posixpath.normpath(posixpath.join(posixpath.dirname(path), name))

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from pjrt_vendor.cli import workflow_commands
+from pjrt_vendor.cli import markdown, workflow_commands
 from tests.support.runner import Job
 
 ROOT = Path(__file__).parents[2]
@@ -90,7 +90,7 @@ def test_text_from_outside_stays_text(capfd, monkeypatch, tmp_path):
     assert capfd.readouterr().out == (
         "::error title=pjrt-vendor,file=a%2Cb%3Ac::100%25%0A::notice::x\n"
     )
-    row = workflow_commands.table(["File"], [["a|<b>\n`c_`"]]).splitlines()[2]
+    row = markdown.table(["File"], [["a|<b>\n`c_`"]]).splitlines()[2]
     assert row == r"| `` a\|<b> `c_` `` |"
 
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(summary := tmp_path / "summary"))

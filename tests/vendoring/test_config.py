@@ -5,7 +5,7 @@ import re
 import pytest
 
 from pjrt_vendor import __version__
-from pjrt_vendor.cli.main import COMMANDS
+from pjrt_vendor.cli.app import COMMANDS
 from tests.vendoring.world import ROOTS
 
 BUMP = "[[bump]]\nfile = 'f'\n"

@@ -4,8 +4,6 @@ import typer
 
 from pjrt_vendor.cli.command import command
 from pjrt_vendor.cli.terminal import Terminal
-from pjrt_vendor.core.errors import FindingError
-from pjrt_vendor.core.text import plural
 
 
 @command
@@ -20,20 +18,6 @@ def main(
     Looks at vendored and generated files, patches, the config and bumped versions. Without
     --upstream it needs no network and runs no command from the config.
     """
-    from pjrt_vendor.operations.check import check
+    from pjrt_vendor.cli.drift import show_drift
 
-    lock, drift = check(terminal, upstream=upstream)
-    result = {"ok": not drift, "drift": [entry._asdict() for entry in drift]}
-    if drift:
-        for path, reason in drift:
-            terminal.line((path, "bold"), f": {reason}", even_if_quiet=True)
-        raise FindingError(
-            f"the project has drifted from its lock in {plural(len(drift), 'place')}",
-            hint="`pjrt-vendor sync` takes in edits to the config and patches. `pjrt-vendor patch` "
-            "keeps edits to vendored files, and `pjrt-vendor sync --force` discards them.",
-            code="drift",
-            details=result,
-        )
-    terminal.data(result)
-    counts = f"{plural(len(lock.owned), 'file')} and {plural(len(lock.patches), 'patch')}"
-    terminal.line(("ok", "green"), f"  {counts} match {'upstream' if upstream else 'the lock'}")
+    show_drift(terminal, upstream=upstream)

@@ -1,6 +1,7 @@
 """What changes between two pins, and which lines of the project that concerns."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import get_args
@@ -66,9 +67,15 @@ def source_changes(
     from pjrt_vendor.compare.schema import compare_protos
 
     changes = compare_files(merged(old), merged(new), moves)
-    for group, compare in (("headers", compare_headers), ("protos", compare_protos)):
-        if old.get(group) and new.get(group):
-            changes += _or_warn(context, group, partial(compare, old[group], new[group]))
+    # Headers are parsed while protoc runs.
+    with ThreadPoolExecutor() as threads:
+        results = {
+            group: threads.submit(compare, old[group], new[group])
+            for group, compare in (("protos", compare_protos), ("headers", compare_headers))
+            if old.get(group) and new.get(group)
+        }
+    for group, result in results.items():
+        changes += _or_warn(context, group, result.result)
     return changes
 
 

@@ -1,5 +1,8 @@
 """What the steps of one command share."""
 
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -55,6 +58,13 @@ class Context:
             if file.upstream in contents:
                 groups.setdefault(file.group, {})[file.upstream] = contents[file.upstream]
         return groups
+
+    @contextmanager
+    def reading_ahead(self) -> Iterator[None]:
+        """Fetch the old pin's files meanwhile. A failure shows when they are asked for again."""
+        with ThreadPoolExecutor(1) as background:
+            background.submit(lambda: self.locked_files)
+            yield
 
     def resolve(self, revision: str) -> str:
         return resolve(self.source, revision, self._likely_commits)

@@ -1,0 +1,65 @@
+"""The typer app."""
+
+import importlib
+from typing import Annotated
+
+import typer
+
+from pjrt_vendor import __version__
+from pjrt_vendor.cli.terminal import Terminal
+from pjrt_vendor.core.errors import UsageError
+
+#: Each is `main` in the module of that name under `commands`: a function, or a typer group.
+COMMANDS = (
+    *("init", "upgrade", "sync", "check", "patch", "fetch-artifacts", "releases", "diff"),
+    *("inspect", "doctor", "env", "cuda-requirements", "matrix", "cache"),
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"pjrt-vendor {__version__}")
+        raise typer.Exit
+
+
+def _top(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """Keep XLA's PJRT headers, protos, patches and plugins on one pin.
+
+    Start with `init`, then `upgrade --latest`, `fetch-artifacts` and `doctor`.
+    """
+
+
+def build_app(only: str | None = None) -> typer.Typer:
+    """The whole app, or, much faster, the part that runs one command."""
+    app = typer.Typer(
+        callback=_top,
+        add_completion=only is None,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["--help", "-h"]},
+    )
+    for name in [only] if only else COMMANDS:
+        entry = importlib.import_module(f"{__package__}.commands.{name.replace('-', '_')}").main
+        if isinstance(entry, typer.Typer):
+            app.add_typer(entry, name=name)
+        else:
+            app.command(name)(entry)
+    return app
+
+
+def run_app(arguments: list[str]) -> int:
+    """The exit code."""
+    name = arguments[0] if arguments[0] in COMMANDS else None
+    try:
+        return build_app(name)(arguments, prog_name="pjrt-vendor", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        help_command = " ".join(filter(None, ("pjrt-vendor", name, "--help")))
+        failure = UsageError(error.format_message(), hint=f"See `{help_command}`.")
+        return Terminal(as_json="--json" in arguments).fail(failure)
