@@ -13,7 +13,10 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        python: ["3.11", "3.13"]
+        include:
+          - { python: "3.11", run: bash .ci/run }
+          - { python: "3.15", run: bash .ci/run }
+          - { python: "3.11", run: make test-lowest }
     # Its protobuf-compiler is 3.21, the oldest that rewritten protos must suit.
     runs-on: ubuntu-24.04
     timeout-minutes: 60
@@ -30,4 +33,6 @@ jobs:
           path: ~/.cache/pjrt-vendor-tests
           key: material-${{ matrix.python }}-${{ hashFiles('tests/support/*.py') }}
       # The runner's conda installs the test tools that Ubuntu lacks.
-      - run: PATH="$PATH:$CONDA/bin" bash .ci/run
+      - run: PATH="$PATH:$CONDA/bin" $RUN
+        env:
+          RUN: ${{ matrix.run }}
