@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pjrt_vendor.core.errors import ConfigError, FindingError, UsageError, did_you_mean
+from pjrt_vendor.core.errors import FindingError, UsageError, did_you_mean
 from pjrt_vendor.core.paths import inside
 from pjrt_vendor.core.platforms import host_platform
 from pjrt_vendor.core.session import Session
@@ -107,20 +107,27 @@ def fetch_plugins(
     return [_deliver(job, into, export) for job in jobs]
 
 
-def _plugins(project: Project, names: Sequence[str]) -> list[Plugin]:
+def find_plugin(project: Project, name: str) -> Plugin | None:
+    """In any letter case."""
     plugins = project.config.plugins
-    if not plugins:
-        raise ConfigError(
-            f"{project.config_name} names no plugin", hint="Add a table such as [plugins.cpu]."
-        )
-    spellings = {name.casefold(): name for name in plugins} | {name: name for name in plugins}
+    folded = {known.casefold(): plugin for known, plugin in plugins.items()}
+    return plugins.get(name) or folded.get(name.casefold())
+
+
+def unknown_plugin(project: Project, name: str, more: str = "") -> UsageError:
+    return UsageError(
+        f"{project.config_name} has no plugin {name}{more}".rstrip(),
+        hint=did_you_mean(name, project.config.plugins) or "Add a table such as [plugins.cpu].",
+        code="unknown-plugin",
+    )
+
+
+def _plugins(project: Project, names: Sequence[str]) -> list[Plugin]:
     chosen = {}
-    for name in names or plugins:
-        if not (known := spellings.get(name) or spellings.get(name.casefold())):
-            raise UsageError(
-                f"{project.config_name} has no plugin {name}", hint=did_you_mean(name, plugins)
-            )
-        chosen[known] = plugins[known]
+    for name in names or project.config.plugins or [""]:
+        if not (plugin := find_plugin(project, name)):
+            raise unknown_plugin(project, name)
+        chosen[plugin.name] = plugin
     return list(chosen.values())
 
 

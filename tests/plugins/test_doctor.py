@@ -48,7 +48,6 @@ def test_runs_a_program_on_the_fetched_plugin(workspace, standin):
         for name in ("file", "platform", "system", "libraries", "load", "api", "client", "program")
     ]
     assert workspace.run("doctor", "CPU", "--offline").out.endswith("cpu ran here\n")
-    assert workspace.error("doctor", "cpo", code=2)["hint"] == "Did you mean cpu?"
     (workspace.root / "vendor/include/xla/pjrt/c/pjrt_c_api.h").unlink()
     assert "sync" in workspace.error("doctor")["hint"]
 

@@ -113,6 +113,12 @@ def test_another_machine_may_have_another_platform(workspace):
     assert checks_of(workspace, "--compute-capability", "8.6")["gpu"]["status"] == "ok"
     assert "no plugin for linux-amd64" in workspace.error("doctor", code=2)["message"]
 
+    # With no `platforms`, the lock says which there are.
+    tiny.cuda_plugin(workspace.root / "linux-arm64.so")
+    workspace.configure('[plugins.cuda]\npath = "{platform}.so"')
+    workspace.run("fetch-artifacts", "--platform", "linux-arm64")
+    assert checks_of(workspace, "--compute-capability", "8.6")["gpu"]["status"] == "ok"
+
 
 def with_gpus(workspace, *lines):
     listing = "".join(f"echo '{line}'\n" for line in lines)

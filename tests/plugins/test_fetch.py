@@ -81,7 +81,17 @@ def test_a_plugin_for_other_hosts_is_skipped_unless_named(project):
     assert outcome.out == ""
     assert f"skipping cpu for {HOST}" in outcome.err
     assert project.error("fetch-artifacts", "cpu", code=2)["code"] == "platform"
-    assert "cpu" in project.error("fetch-artifacts", "cup", code=2)["hint"]
+
+
+@pytest.mark.parametrize("command", [["fetch-artifacts"], ["doctor"], ["env", "jax"]])
+def test_every_command_says_the_same_of_an_unknown_plugin(project, command):
+    for hint in ("Did you mean cpu?", "Add a table such as [plugins.cpu]."):
+        error = project.error(*command, "cpo", code=2)
+        assert (error["code"], error["hint"]) == ("unknown-plugin", hint)
+        assert error["message"].startswith("pjrt-vendor.toml has no plugin cpo")
+        project.configure("")
+    assert project.error(*command, code=2)["code"] == "unknown-plugin"
+    assert project.error(*command, "lib/absent.so", code=2)["code"] == "unknown-plugin"
 
 
 def test_a_release_plugin_needs_a_pin(project):

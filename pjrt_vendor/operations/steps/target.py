@@ -5,12 +5,15 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from pjrt_vendor.core.errors import UsageError, did_you_mean
+from pjrt_vendor.core.errors import UsageError
 from pjrt_vendor.core.platforms import host_platform
 from pjrt_vendor.core.session import Session
+from pjrt_vendor.operations.fetch import fetch_plugin, find_plugin, unknown_plugin
+from pjrt_vendor.operations.steps.lock_plugins import known_platforms
 from pjrt_vendor.project.project import Project
 
 _BACKEND_IN_NAME = re.compile("cuda|rocm|metal|oneapi|xpu|tpu|cpu")
+_GIVE_A_PATH = "Give the path of a plugin's library, or add a plugin to a project's config."
 
 
 @dataclass(frozen=True)
@@ -31,23 +34,16 @@ def find_target(
     any_platform: bool = False,
 ) -> Target:
     """Fetches a plugin of the config: this machine's, or with `any_platform` any if it has none."""
-    plugins = project.config.plugins if project else {}
-    folded = {name.casefold(): settings for name, settings in plugins.items()}
-    settings = isinstance(plugin, str) and (plugins.get(plugin) or folded.get(plugin.casefold()))
-    if project and settings:
-        from pjrt_vendor.operations.fetch import fetch_plugin
-
-        foreign = any_platform and settings.platforms and host_platform() not in settings.platforms
-        platform = settings.platforms[0] if foreign else None
+    if project and isinstance(plugin, str) and (settings := find_plugin(project, plugin)):
+        platforms = known_platforms(project, settings) if any_platform else []
+        platform = platforms[0] if platforms and host_platform() not in platforms else None
         fetched = fetch_plugin(project, settings.name, session, platform)
         return Target(settings.name, fetched.path, settings.backend, in_config=True)
     path = Path(plugin).expanduser()
-    if not path.is_file() and str(plugin) == path.stem:
-        raise UsageError(
-            f"{plugin} is neither a file nor a plugin of a project here",
-            hint=did_you_mean(str(plugin), plugins) or "Give the path of the plugin's library.",
-            code="unknown-plugin",
-        )
+    if not path.is_file():
+        if project and str(plugin) == path.name:
+            raise unknown_plugin(project, path.name, ", and no file has that name")
+        raise UsageError(f"{plugin} is not a file", hint=_GIVE_A_PATH, code="unknown-plugin")
     backend = _BACKEND_IN_NAME.search(path.name.lower())
     return Target(path.name, path.absolute(), backend[0] if backend else None)
 
@@ -64,7 +60,7 @@ def default_plugins(project: Project | None, *, any_platform: bool = False) -> l
             f"{project.config_name} has no plugin for {host_platform()}"
             if project
             else "no plugin is named, and there is no project here",
-            hint="Give the path of a plugin's library, or add [plugins.cpu] to the config.",
+            hint=_GIVE_A_PATH,
             code="unknown-plugin",
         )
     return names
