@@ -58,7 +58,7 @@ def adopt_tree(
         warn_of_mismatch(context, commit, tag)
     vendored = vendor(context, commit, merged(copies))
     _refuse_other_patches(vendored)
-    plan = make_plan(project, build(context, pin, vendored), force=False)
+    plan = make_plan(project, build(context, pin, vendored), discard={})
     outcome = Outcome(Pin(None, None), pin, vendored.patched.outcomes, plan.files, changed=True)
     return outcome, draft.writes() | plan.writes
 

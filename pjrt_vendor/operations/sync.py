@@ -6,14 +6,14 @@ from pathlib import Path
 
 from pjrt_vendor.core.errors import UsageError, did_you_mean
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.core.text import normalize
+from pjrt_vendor.core.text import normalize, sha256
 from pjrt_vendor.operations.steps.build import build
 from pjrt_vendor.operations.steps.context import Context, Pin
 from pjrt_vendor.operations.steps.outcome import Outcome
 from pjrt_vendor.operations.steps.pin import release_built_from
-from pjrt_vendor.operations.steps.plan import hand_edits, make_plan
+from pjrt_vendor.operations.steps.plan import hand_edit_hashes, hand_edits, make_plan
 from pjrt_vendor.operations.steps.validate import validate
-from pjrt_vendor.operations.steps.vendor import Vendored, vendor
+from pjrt_vendor.operations.steps.vendor import Vendored, refuse_outdated, vendor
 from pjrt_vendor.project.fingerprint import section_hashes
 from pjrt_vendor.project.pending import refuse_if_pending
 from pjrt_vendor.project.project import Project, changing_project
@@ -22,19 +22,33 @@ from pjrt_vendor.project.writer import write_files
 
 def sync(session: Session, *, force: bool) -> Outcome:
     with changing_project(session) as project:
-        return _rebuild(Context(project, session), {}, force=force)
+        context = Context(project, session)
+        pin = _locked_pin(context)
+        discard = hand_edit_hashes(project) if force else {}
+        return _rebuild(context, pin, vendor(context, pin.commit, {}), discard)
 
 
 def save_patches(session: Session, names: Sequence[Path]) -> Outcome:
     """Save the edits to the named files, or to all vendored ones, as their patches."""
     with changing_project(session) as project:
-        project.pinned_commit()
+        context, commit, files = (
+            Context(project, session),
+            project.pinned_commit(),
+            project.lock.files,
+        )
         refuse_if_pending(project)
-        files = project.lock.files
-        chosen = [_vendored_path(project, name) for name in names] or files
+        chosen = {_vendored_path(project, name) for name in names} or set(files)
         edited = {path: data for path, data in hand_edits(project).items() if path in files}
-        edits = {files[path].upstream: normalize(edited[path]) for path in edited if path in chosen}
-        return _rebuild(Context(project, session), edits, leave=edited.keys() - chosen)
+        refuse_outdated(
+            context,
+            commit,
+            {p: (files[p].upstream, files[p].sha256, normalize(edited[p])) for p in edited},
+        )
+        saving = {files[path].upstream: path for path in edited.keys() & chosen}
+        vendored = vendor(context, commit, {f: normalize(edited[p]) for f, p in saving.items()})
+        # An edit that is in its patch now may leave the disk, as it does when `into` has changed.
+        saved = {p: sha256(edited[p]) for f, p in saving.items() if f in vendored.patched.files}
+        return _rebuild(context, _locked_pin(context), vendored, saved, edited.keys() - chosen)
 
 
 def warn_of_idle_patches(session: Session, vendored: Vendored) -> None:
@@ -47,17 +61,15 @@ def warn_of_idle_patches(session: Session, vendored: Vendored) -> None:
 
 def _rebuild(
     context: Context,
-    edits: Mapping[str, bytes],
-    *,
-    force: bool = False,
+    pin: Pin,
+    vendored: Vendored,
+    discard: Mapping[str, str],
     leave: Collection[str] = (),
 ) -> Outcome:
     project = context.project
-    pin = _locked_pin(context)
-    vendored = vendor(context, pin.commit, edits)
     if failure := validate(context, vendored):
         raise failure
-    plan = make_plan(project, build(context, pin, vendored), force=force, leave=leave)
+    plan = make_plan(project, build(context, pin, vendored), discard=discard, leave=leave)
     write_files(project.root, plan.writes)
     warn_of_idle_patches(context.session, vendored)
     return Outcome(

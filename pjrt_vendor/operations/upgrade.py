@@ -11,12 +11,11 @@ from pjrt_vendor.operations.steps.changes import compare_with_lock
 from pjrt_vendor.operations.steps.context import Context, Pin
 from pjrt_vendor.operations.steps.outcome import Conflict, Outcome
 from pjrt_vendor.operations.steps.pin import choose_pin
-from pjrt_vendor.operations.steps.plan import make_plan, refuse_hand_edits
+from pjrt_vendor.operations.steps.plan import hand_edit_hashes, make_plan, refuse_hand_edits
 from pjrt_vendor.operations.steps.validate import validate
-from pjrt_vendor.operations.steps.vendor import Vendored, vendor
+from pjrt_vendor.operations.steps.vendor import Vendored, refuse_outdated, vendor
 from pjrt_vendor.operations.sync import warn_of_idle_patches
 from pjrt_vendor.project import pending
-from pjrt_vendor.project.patch_files import read_patch_files
 from pjrt_vendor.project.project import Project, changing_project
 from pjrt_vendor.project.writer import write_files
 from pjrt_vendor.transform.merge import marker_lines
@@ -47,11 +46,12 @@ def continue_upgrade(session: Session, options: Options) -> Outcome:
     with changing_project(session) as project:
         waiting = pending.read_pending(project)
         edits = pending.edited_copies(project, waiting)
-        _refuse_stale_copies(project, waiting, edits)
+        _refuse_other_pin(project, waiting)
+        context = Context(project, session)
+        copies = {pending.copy_path(f): (f, waiting.copies[f], edits[f]) for f in edits}
+        refuse_outdated(context, waiting.commit, copies)
         _refuse_markers(edits)
-        options = replace(options, force=options.force or waiting.force)
-        pin = Pin(waiting.commit, waiting.release)
-        return _move(Context(project, session), pin, options, edits, waiting)
+        return _move(context, Pin(waiting.commit, waiting.release), options, edits, waiting)
 
 
 def abort_upgrade(session: Session) -> None:
@@ -68,20 +68,22 @@ def _move(
     waiting: pending.Pending | None,
 ) -> Outcome:
     project = context.project
-    if not options.force and pin.commit != project.lock.commit:
-        refuse_hand_edits(project)
+    discard = hand_edit_hashes(project) if options.force else waiting.discard if waiting else {}
+    if pin.commit != project.lock.commit:
+        refuse_hand_edits(project, discard)
     vendored = vendor(context, pin.commit, edits)
     comparison = compare_with_lock(context, pin, vendored)
     outcome = Outcome(context.locked_pin, pin, vendored.patched.outcomes, comparison=comparison)
     warn_of_idle_patches(context.session, vendored)
     if failure := _obstacle(context, vendored, options):
-        named = (path for path in vendored.patched.files if path in failure.message)
+        output = failure.message.partition("\n")[2]
+        named = (path for path in vendored.patched.files if path in output)
         blamed = vendored.patched.conflicts or named
         conflicts = [Conflict(path, pending.copy_path(path)) for path in blamed]
         if not options.dry_run:
-            _wait(project, pin, options, vendored, edits, waiting)
+            _wait(project, pin, discard, vendored, edits, waiting)
         return replace(outcome, conflicts=conflicts, failure=failure)
-    plan = make_plan(project, build(context, pin, vendored), force=options.force)
+    plan = make_plan(project, build(context, pin, vendored), discard=discard)
     if not options.dry_run:
         write_files(project.root, plan.writes | (pending.clearing(project) if waiting else {}))
     return replace(outcome, files=plan.files, changed=bool(plan.writes))
@@ -107,7 +109,7 @@ def _obstacle(context: Context, vendored: Vendored, options: Options) -> Finding
 def _wait(
     project: Project,
     pin: Pin,
-    options: Options,
+    discard: Mapping[str, str],
     vendored: Vendored,
     edits: Mapping[str, bytes],
     waiting: pending.Pending | None,
@@ -120,9 +122,8 @@ def _wait(
     state = pending.Pending(
         commit=pin.commit or project.pinned_commit(),
         release=pin.release,
-        force=options.force,
+        discard=discard,
         old_commit=project.lock.commit,
-        patches=_patch_hashes(project),
         # An edited copy keeps its first hash, so that it still counts as edited.
         copies={path: earlier[path] for path in edits} | {p: sha256(copies[p]) for p in copies},
     )
@@ -143,24 +144,11 @@ def _refuse_markers(edits: Mapping[str, bytes]) -> None:
         )
 
 
-def _refuse_stale_copies(
-    project: Project, waiting: pending.Pending, edits: Mapping[str, bytes]
-) -> None:
-    """An edited copy replaces its patch, so a patch that changed meanwhile would be lost."""
-    now = _patch_hashes(project)
-    changed = [
-        path
-        for path, data in read_patch_files(project).items()
-        if now[path] != waiting.patches.get(path) and any(f.encode() in data for f in edits)
-    ]
-    if changed or waiting.old_commit != project.lock.commit:
+def _refuse_other_pin(project: Project, waiting: pending.Pending) -> None:
+    if waiting.old_commit != project.lock.commit:
         raise UsageError(
-            f"{changed[0] if changed else 'the pin'} has changed since the upgrade stopped",
+            "the pin has changed since the upgrade stopped",
             hint=f"Keep what you need of {pending.COPIES_DIR}, run `pjrt-vendor upgrade --abort`, "
             "and start again.",
             code="upgrade-pending",
         )
-
-
-def _patch_hashes(project: Project) -> dict[str, str]:
-    return {path: sha256(data) for path, data in read_patch_files(project).items()}

@@ -17,10 +17,10 @@ _STATE = f"{STATE_DIR}/upgrade.json"
 class Pending:
     commit: str
     release: str | None
-    force: bool
-    #: The pin and the patch hashes that the copies were made from.
+    #: The hashes of the hand edits that --force has given up.
+    discard: Mapping[str, str]
+    #: The pin that the copies were made from.
     old_commit: str | None
-    patches: Mapping[str, str]
     #: Upstream path to the hash of its copy as it was written, to tell the ones that were edited.
     copies: Mapping[str, str]
 

@@ -105,10 +105,31 @@ def test_continue_refuses_markers_then_finishes(conflicted, workspace):
     workspace.run("check", "--upstream")
 
 
-def test_continue_does_not_drop_a_patch_edited_meanwhile(conflicted, workspace):
+@pytest.mark.parametrize("changed", ["patch", "rule"])
+def test_continue_does_not_undo_what_changed_meanwhile(conflicted, world, workspace, changed):
+    workspace.write(f"{COPIES}/{API}", SECOND[API])
     workspace.write(f"{COPIES}/{FFI}", SECOND[FFI])
-    workspace.edit(PATCH, "+// mine", "+// newer")
-    assert f"{PATCH} has changed" in workspace.error("upgrade", "--continue", code=2)["message"]
+    if changed == "patch":
+        workspace.edit(PATCH, "+// mine", "+// newer")
+    else:
+        world.configure(f"[[rewrite]]\nfile = '{FFI}'\npattern = 'ffi 20'\nreplace = 'newer'")
+    error = workspace.error("upgrade", "--continue")
+    assert (error["code"], error["message"].split("\n")[1:]) == ("hand-edit", [f"{COPIES}/{FFI}"])
+    (workspace.root / COPIES / FFI).unlink()
+    assert workspace.error("upgrade", "--continue")["code"] == "conflict"
+    assert "// newer\n" in workspace.read(f"{COPIES}/{FFI}")
+
+
+def test_force_covers_only_the_edits_that_it_saw(conflicted, workspace):
+    workspace.run("upgrade", "--abort")
+    workspace.edit(f"vendor/include/{OLD}", "old 1\n", "given up\n")
+    workspace.run("upgrade", "--latest", "--force", code=1)
+    for path in (API, FFI):
+        workspace.write(f"{COPIES}/{path}", SECOND[path])
+    later = workspace.write(f"vendor/include/{API}", "// Written since.\n")
+    assert workspace.error("upgrade", "--continue")["message"].endswith(f":\nvendor/include/{API}")
+    later.unlink()
+    workspace.run("upgrade", "--continue")
 
 
 def test_abort_and_dry_run_leave_no_trace(conflicted, workspace):
@@ -126,7 +147,7 @@ def test_failed_validation_is_mended_and_continued(world, workspace):
         "    sys.exit(f'{sys.argv[1]}: no seconds')",
     )
     world.vendor_first(
-        f"[[validate]]\ncommand = ['{sys.executable}', 'lint.py', '{{headers}}/{API}']"
+        f"[[validate]]\ncommand = ['{sys.executable}', 'lint.py', '{{headers}}/{API}', '{FFI}']"
     )
     before = workspace.snapshot("vendor")
     error = workspace.error("upgrade", "--latest")

@@ -150,6 +150,40 @@ def test_patch_command_leaves_files_that_were_not_named(world, workspace):
     assert "not a vendored file" in workspace.error("patch", "README", code=2)["message"]
 
 
+@pytest.mark.parametrize("changed", ["patch", "rule"])
+def test_patch_command_does_not_undo_a_change_that_was_not_synced(world, workspace, changed):
+    workspace.write(PATCH, TEXT)
+    world.vendor_first()
+    if changed == "patch":
+        workspace.edit(PATCH, "+// mine", "+// newer")
+    else:
+        world.configure(f"[[rewrite]]\nfile = '{FFI}'\npattern = 'ffi 20'\nreplace = 'newer'")
+    edited = workspace.write(VENDORED, EDITED + "// more\n")
+    before = workspace.snapshot()
+    for names in ([], [API]):
+        assert workspace.error("patch", *names)["message"].endswith(f"changed too:\n{VENDORED}")
+    assert workspace.snapshot() == before
+    edited.unlink()
+    workspace.run("patch")
+    assert "// newer\n" in workspace.read(VENDORED)
+
+
+def test_patch_command_takes_an_edit_to_its_new_folder(world, workspace):
+    world.vendor_first()
+    workspace.write(VENDORED, EDITED)
+    workspace.edit("pjrt-vendor.toml", "vendor/include", "include")
+    workspace.run("patch")
+    assert (workspace.read(f"include/{FFI}"), workspace.snapshot("vendor/include")) == (EDITED, {})
+
+
+def test_patch_command_keeps_an_edited_file_that_left_the_config(world, workspace):
+    world.vendor_first()
+    workspace.write(VENDORED, EDITED)
+    workspace.edit("pjrt-vendor.toml", f', "{FFI}"', "")
+    assert workspace.error("patch")["code"] == "hand-edit"
+    assert workspace.read(VENDORED) == EDITED
+
+
 def test_sync_accepts_an_edit_that_a_patch_now_explains(world, workspace):
     world.vendor_first()
     workspace.write(VENDORED, EDITED)

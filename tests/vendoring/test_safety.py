@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import Workspace
-from tests.vendoring.world import API, FFI, FIRST
+from tests.vendoring.world import API, FFI, FIRST, diff
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs fork and symlinks")
 
@@ -73,6 +73,31 @@ def test_commands_at_once_take_turns(world, workspace, tmp_path):
         list(pool.map(upgrade, range(6)))
     workspace.run("check", "--upstream", "--offline")
     assert set(workspace.snapshot("vendor")) == {path[7:] for path in workspace.lock["files"]}
+
+
+def test_what_the_user_saves_during_a_slow_generator_is_kept(world, workspace):
+    workspace.write("v.txt", "is ?\n")
+    workspace.write("mine", diff(FFI, FIRST[FFI], FIRST[FFI].replace("ffi 10", "mine")))
+    script = "echo saved >> v.txt; touch {out}/x; [ ! -f mine ] || mv mine p.patch"
+    world.configure(
+        "[patches]\ndir = '.'\n[[bump]]\nfile = 'v.txt'\npattern = 'is (.*)'\nvalue = '{release}'",
+        f"[[bindings]]\nkind = 'command'\ninto = 'out'\ncommand = ['sh', '-c', '{script}']",
+    )
+    error = workspace.error("upgrade", "--latest")
+    assert error["message"] == "p.patch changed while the command ran"
+    workspace.run("upgrade", "--latest")
+    assert "// mine" in workspace.read(f"vendor/include/{FFI}")
+    assert workspace.read("v.txt") == "is v2.0.0\nsaved\nsaved\n"
+
+
+def test_a_new_name_for_the_same_folder_deletes_nothing(world, workspace):
+    """A symlink does here what another letter case does on macOS and Windows."""
+    world.vendor_first()
+    (workspace.root / "include").symlink_to("vendor/include")
+    workspace.edit("pjrt-vendor.toml", "vendor/include", "include")
+    workspace.run("sync")
+    workspace.run("check")
+    assert workspace.read(f"include/{API}") == FIRST[API]
 
 
 @pytest.mark.parametrize("link", ["vendor", f"vendor/include/{API}", "patches", ".pjrt-vendor"])

@@ -10,6 +10,7 @@ from pjrt_vendor.core.text import sha256
 from pjrt_vendor.operations.steps.context import Context, Pin
 from pjrt_vendor.operations.steps.generate import generate
 from pjrt_vendor.operations.steps.lock_plugins import lock_plugins
+from pjrt_vendor.operations.steps.patching import Patched
 from pjrt_vendor.operations.steps.vendor import Vendored, destination
 from pjrt_vendor.project.fingerprint import section_hashes
 from pjrt_vendor.project.lock import LOCK_NAME, Lock, LockedFile
@@ -26,7 +27,7 @@ class Build:
     #: Vendored and generated.
     owned: Mapping[str, bytes]
     bumped: Mapping[str, bytes]
-    patch_files: Mapping[str, bytes]
+    patched: Patched
 
 
 def build(context: Context, pin: Pin, vendored: Vendored, *, afresh: bool = False) -> Build:
@@ -61,7 +62,8 @@ def build(context: Context, pin: Pin, vendored: Vendored, *, afresh: bool = Fals
     owned = {path: patched.files[file.upstream] for path, file in placed}
     for _, files in generated:
         owned.update(files)
-    return Build(lock, owned, bumped, patched.patch_files)
+    # Bumped again, in case the user has saved one of those files since the generators began.
+    return Build(lock, owned, _bump(project, lock), patched)
 
 
 def pinned_lock(context: Context, pin: Pin) -> Lock:

@@ -36,7 +36,8 @@ class PatchOutcome:
 class Patched:
     #: Upstream path to content, with markers where there is a conflict.
     files: dict[str, bytes]
-    #: What the patches folder is to hold.
+    #: What the patches folder held, and what it is to hold.
+    given: Mapping[str, bytes]
     patch_files: dict[str, bytes]
     outcomes: list[PatchOutcome] = field(default_factory=list)
 
@@ -49,7 +50,7 @@ def apply_patches(
     folder: str, patch_files: Mapping[str, bytes], bases: Bases, edits: Mapping[str, bytes]
 ) -> Patched:
     """`edits` are files as the user wants them. Their patches are made to fit."""
-    patcher = _Patcher(folder, bases, Patched(dict(bases.new), dict(patch_files)))
+    patcher = _Patcher(folder, bases, Patched(dict(bases.new), patch_files, dict(patch_files)))
     targets = _by_target(patch_files, bases)
     failures = []
     for file, (path, patch, written_for) in targets.items():

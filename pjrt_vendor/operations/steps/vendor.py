@@ -4,8 +4,9 @@ import posixpath
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from pjrt_vendor.core.errors import ConfigError
+from pjrt_vendor.core.errors import ConfigError, FindingError
 from pjrt_vendor.core.settings import Config
+from pjrt_vendor.core.text import has_hash
 from pjrt_vendor.operations.steps.context import Context, merged
 from pjrt_vendor.operations.steps.patching import Bases, Patched, apply_patches
 from pjrt_vendor.operations.steps.rules import apply_rules, apply_rules_that_fit
@@ -33,7 +34,7 @@ def vendor(context: Context, commit: str | None, edits: Mapping[str, bytes]) -> 
     project, config = context.project, context.project.config
     patch_files = read_patch_files(project)
     if commit is None:
-        return Vendored({}, {}, Patched({}, patch_files))
+        return Vendored({}, {}, Patched({}, patch_files, patch_files))
     snapshot = context.source.at(commit)
     earlier = None if commit == project.lock.commit else context.locked_snapshot
     pristine = _pristine(context, snapshot, earlier)
@@ -49,6 +50,28 @@ def vendor(context: Context, commit: str | None, edits: Mapping[str, bytes]) -> 
         names=((project.lock.commit or "")[:7], commit[:7]),
     )
     return Vendored(pristine, moves, apply_patches(config.patches_dir, patch_files, bases, edits))
+
+
+def refuse_outdated(
+    context: Context, commit: str, edited: Mapping[str, tuple[str, str, bytes]]
+) -> None:
+    """An edited file becomes its patch, which would undo what a rule or patch has done since.
+
+    `edited` goes from a path in the project to upstream's path, the old hash and the content.
+    """
+    now = vendor(context, commit, {}).patched.files if edited else {}
+    outdated = [
+        path
+        for path, (file, digest, data) in edited.items()
+        if now.get(file, data) != data and not has_hash(now[file], digest)
+    ]
+    if outdated:
+        title = "these files were edited by hand, and their patches or rules have changed too:"
+        raise FindingError(
+            "\n".join([title, *outdated]),
+            hint="Move them aside, run the command again, and redo your edits in the new files.",
+            code="hand-edit",
+        )
 
 
 def destination(config: Config, group: str, path: str) -> str:
