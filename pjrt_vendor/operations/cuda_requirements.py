@@ -2,6 +2,7 @@
 
 from pjrt_vendor.core.errors import UsageError
 from pjrt_vendor.core.session import Session
+from pjrt_vendor.operations.steps.lock_plugins import has_locked_cuda
 from pjrt_vendor.plugins import cuda_toolkit
 from pjrt_vendor.project.lock import LOCK_NAME
 from pjrt_vendor.project.project import Project
@@ -14,13 +15,17 @@ _TOOLKIT_PARTS = (
 
 
 def cuda_requirements(project: Project, session: Session) -> list[str]:
-    project.pinned_commit()
+    if project.config.needs_pin:
+        project.pinned_commit()
     versions = project.lock.cuda
-    if "cuda" not in versions:
+    plugins = [plugin for plugin in project.config.plugins.values() if plugin.backend == "cuda"]
+    fits = [has_locked_cuda(project, source) for plugin in plugins for source in plugin.sources]
+    if "cuda" not in versions or (fits and not any(fits)):
         raise UsageError(
-            f"{LOCK_NAME} names no CUDA version",
-            hint="Only a ZML release states one. Add [plugins.cuda] to the config, then run "
-            "`pjrt-vendor upgrade --latest`. A plugin from a wheel has its maker's requirements.",
+            f"{LOCK_NAME} has no CUDA version for the cuda plugin",
+            hint="Only a ZML release states one: put [plugins.cuda] in the config, and run "
+            "`pjrt-vendor sync`. For another maker's plugin, `pjrt-vendor doctor` names the "
+            "packages that are missing.",
             code="no-cuda",
         )
     toolkit = cuda_toolkit.requirements(versions["cuda"], session)

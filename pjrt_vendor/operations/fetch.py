@@ -15,9 +15,10 @@ from pjrt_vendor.operations.steps.lock_plugins import (
     Catalog,
     find_origin,
     known_platforms,
+    lock_plugin,
     trusted_entry,
 )
-from pjrt_vendor.operations.steps.record_plugins import record_plugins
+from pjrt_vendor.operations.steps.record_plugins import Key, record_plugins
 from pjrt_vendor.plugins import copies, store
 from pjrt_vendor.plugins.library import find_library, is_bare_library
 from pjrt_vendor.plugins.sources import Origin, mirror_path
@@ -91,14 +92,8 @@ def fetch_plugins(
     jobs = [_plan(project, plugin, platform, catalog, locked) for plugin, platform in targets]
     _run_in_parallel(jobs, session, started)
     if not locked:
-        # A failure of one download must not lose the hashes of the others.
-        hashes = {
-            (job.plugin.name, job.platform): replace(job.locked, sha256=job.entry.sha256)
-            for job in jobs
-            if job.entry
-        }
         first = {(job.plugin.name, job.platform) for job in jobs if not job.locked.sha256}
-        record_plugins(project, hashes, first, session)
+        record_plugins(project, _hashes(project, jobs, catalog), first, session)
     errors = [job.error for job in jobs if job.error]
     for error in errors[1:]:
         session.warn(getattr(error, "message", str(error)))
@@ -144,6 +139,21 @@ def _plan(project: Project, plugin: Plugin, platform: str, catalog: Catalog, loc
     entry = catalog.entry(origin, platform, known)
     origin = replace(origin, location=origin.location or catalog.locations.get(entry.asset))
     return _Job(plugin, platform, origin, entry)
+
+
+def _hashes(project: Project, jobs: list[_Job], catalog: Catalog) -> dict[Key, LockedPlugin]:
+    """Of the downloads that succeeded, whatever became of the others."""
+    hashes = {}
+    for job in jobs:
+        if job.entry and not trusted_entry(project, job.plugin.name, job.platform, job.origin):
+            # As `sync` would, so that the lock does not depend on which host fetches first.
+            published = lock_plugin(project, job.plugin, catalog).items()
+            hashes |= {(job.plugin.name, p): entry for p, entry in published if entry.sha256}
+    return hashes | {
+        (job.plugin.name, job.platform): replace(job.locked, sha256=job.entry.sha256)
+        for job in jobs
+        if job.entry
+    }
 
 
 def _run_in_parallel(jobs: list[_Job], session: Session, started: float) -> None:

@@ -18,7 +18,7 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 
 from pjrt_vendor.core import http
-from pjrt_vendor.core.errors import ConfigError, OutsideError, offline_error
+from pjrt_vendor.core.errors import ConfigError, FindingError, OutsideError, offline_error
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.plugins import index
 
@@ -49,8 +49,8 @@ class Wheel:
 
 
 def find_wheel(requirement: str, platform: str, session: Session) -> Wheel:
-    """The newest wheel that fits. Which Python runs this has no say, so every machine agrees."""
-    return choose_wheel(list_wheels(requirement, session), requirement, platform, session)
+    wheel = choose_wheel(list_wheels(requirement, session), requirement, platform)
+    return warn_if_yanked(wheel, session)
 
 
 def list_wheels(requirement: str, session: Session) -> list[Wheel]:
@@ -66,30 +66,33 @@ def list_wheels(requirement: str, session: Session) -> list[Wheel]:
     return wheels
 
 
-def choose_wheel(wheels: list[Wheel], requirement: str, platform: str, session: Session) -> Wheel:
+def choose_wheel(wheels: list[Wheel], requirement: str, platform: str) -> Wheel:
+    """The newest wheel that fits. Which Python runs this has no say, so every machine agrees."""
     specifier = _parse(requirement).specifier
     is_exact = any(s.operator in ("==", "===") and "*" not in s.version for s in specifier)
-    usable = [w for w in wheels if _fit(w, platform) and (is_exact or not w.link.yanked)]
+    allowed = [wheel for wheel in wheels if is_exact or not wheel.link.yanked]
+    usable = [wheel for wheel in allowed if _fit(wheel, platform)]
     versions = set(specifier.filter(wheel.version for wheel in usable))
     if not versions:
         newest = ", ".join(map(str, sorted({wheel.version for wheel in usable})[:-6:-1]))
+        others = [p for p in _PLATFORM_TAGS if any(_fit(wheel, p) for wheel in allowed)]
+        hint = f"There are wheels for {', '.join(others)}." if others else _INDEX_HINT
         raise OutsideError(
             f"no index has a wheel of {requirement} for {platform}",
-            hint=f"The newest versions for {platform} are {newest}." if newest else _INDEX_HINT,
+            hint=f"The newest versions for {platform} are {newest}." if newest else hint,
             code="not-found",
         )
-    best = max(
+    return max(
         (wheel for wheel in usable if wheel.version in versions),
         key=lambda w: (not w.link.yanked, w.version, _fit(w, platform), w.filename),
     )
-    return _warn_if_yanked(best, session)
 
 
 def find_locked_wheel(requirement: str, filename: str, session: Session) -> Wheel:
     failures: list[OutsideError] = []
     for wheel in _offered(requirement, session, failures):
         if wheel.filename == filename:
-            return _warn_if_yanked(wheel, session)
+            return warn_if_yanked(wheel, session)
     if failures:
         raise failures[0]
     raise OutsideError(f"no index has {filename}", hint=_INDEX_HINT, code="not-found")
@@ -104,7 +107,7 @@ def open_wheel(wheel: Wheel, session: Session) -> Iterator[zipfile.ZipFile]:
             file = place if isinstance(place, Path) else _open_remote(place, session, stack)
             yield stack.enter_context(zipfile.ZipFile(file))
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-        raise OutsideError(
+        raise FindingError(
             f"{wheel.filename} is damaged: {error}", hint=_INDEX_HINT, code="bad-archive"
         ) from None
 
@@ -163,7 +166,7 @@ def _fit(wheel: Wheel, platform: str) -> tuple[int, ...]:
     return max(map(rank, wheel.tags))
 
 
-def _warn_if_yanked(wheel: Wheel, session: Session) -> Wheel:
+def warn_if_yanked(wheel: Wheel, session: Session) -> Wheel:
     if wheel.link.yanked:
         session.warn(f"{wheel.filename} was yanked from its index; look for another version")
     return wheel

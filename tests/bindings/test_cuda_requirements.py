@@ -72,6 +72,19 @@ def test_pip_resolves_them_for_cuda_13(workspace, standin, tmp_path):
     assert (result["cuda"], result["requirements"]) == ("13.0.2", outcome.out.splitlines())
 
 
+def test_they_are_the_cuda_plugins_and_not_the_pins(workspace, standin):
+    workspace.configure(standin.config, CUDA_PLUGIN)
+    workspace.run("upgrade", "--release", standin.current.tag)
+    workspace.configure(standin.config, CUDA_PLUGIN, f'release = "{standin.old.tag}"')
+    assert workspace.error("cuda-requirements", code=2)["code"] == "no-cuda"
+    workspace.run("sync")
+    assert workspace.run("cuda-requirements", "--json").json["cuda"] == "12.8.1"
+    for releases in (standin.config, ""):
+        workspace.configure(releases, CUDA_PLUGIN, 'path = "mine.so"')
+        workspace.run("sync")
+        assert workspace.error("cuda-requirements", code=2)["code"] == "no-cuda"
+
+
 @pytest.mark.parametrize(
     ("lock", "code"),
     [

@@ -188,3 +188,10 @@ def test_an_older_cudnn_on_the_path_is_named(workspace, standin, tmp_path):
     cudnn = checks_of(workspace, "cuda", env={"VIRTUAL_ENV": str(tmp_path / "venv")})["cudnn"]
     assert cudnn["status"] == "warn"
     assert cudnn["detail"] == f"{old} is 9.1.0, and hides 9.8.0 in {right.parent}"
+
+    # A second plugin, held back, was not built against the pinned release's 9.14.
+    held = '[plugins.held]\nbackend = "cuda"\nrelease = "v1.0.0"'
+    workspace.configure(workspace.read("pjrt-vendor.toml"), held)
+    workspace.run("upgrade", "--release", "v2.0.0")
+    cudnn = checks_of(workspace, "held", env={"VIRTUAL_ENV": str(tmp_path / "venv")})["cudnn"]
+    assert cudnn["detail"] == f"{old} is 9.1.0, and hides 9.8.0 in {right.parent}"

@@ -82,6 +82,16 @@ def test_each_platform_gets_its_newest_and_most_portable_wheel(project, site, as
     assert path.read_bytes().endswith(wanted["linux-arm64"].encode())
 
 
+def test_a_first_fetch_writes_the_lock_that_sync_would(project, site):
+    publish(site, ANY)
+    project.run("sync")
+    synced = project.read("pjrt-vendor.lock")
+    for platform in ("linux-amd64", "darwin-arm64"):
+        (project.root / "pjrt-vendor.lock").unlink()
+        fetch(project, "--platform", platform)
+        assert project.read("pjrt-vendor.lock") == synced
+
+
 def test_the_locked_wheel_stays_when_a_newer_one_comes(project, site):
     publish(site, ANY, hashes=False)
     assert "first download" in project.run("fetch-artifacts").err
@@ -105,6 +115,12 @@ def test_a_missing_version_names_those_there_are(project, site):
     assert "1.0" in project.error("fetch-artifacts", code=3)["hint"]
     project.edit("pjrt-vendor.toml", "==", " version ")
     assert project.error("fetch-artifacts", code=2)["code"] == "config"
+
+
+def test_a_missing_platform_names_those_there_are(project, site):
+    publish(site, "my_pjrt-1.0-py3-none-win_amd64.whl")
+    error = project.error("fetch-artifacts", "--platform", "linux-arm64", code=3)
+    assert error["hint"] == "There are wheels for windows-amd64."
 
 
 def test_the_hash_of_the_index_guards_the_first_download(project, site):

@@ -9,6 +9,7 @@ from pjrt_vendor.operations.doctor.check import Check
 from pjrt_vendor.operations.doctor.gpu import check_gpus, check_own_gpus
 from pjrt_vendor.operations.doctor.machine import check_machine
 from pjrt_vendor.operations.doctor.running import Program, check_report
+from pjrt_vendor.operations.steps.lock_plugins import has_locked_cuda
 from pjrt_vendor.operations.steps.probe_job import probe_job
 from pjrt_vendor.operations.steps.target import Target, default_plugins, find_target
 from pjrt_vendor.plugins.binary import Binary, read_plugin
@@ -76,8 +77,7 @@ def _has_driver(target: Target, system: System) -> bool:
 
 
 def _locked_cudnn(project: Project | None, target: Target, platform: str) -> str | None:
-    """The lock's CUDA versions are those of ZML's build, and of no other plugin."""
     if project and target.in_config:
-        from_release = project.config.plugins[target.name].source_for(platform).from_release
-        return project.lock.cuda.get("cudnn") if from_release else None
+        source = project.config.plugins[target.name].source_for(platform)
+        return project.lock.cuda.get("cudnn") if has_locked_cuda(project, source) else None
     return None

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from pjrt_vendor.core import github
 from pjrt_vendor.core.errors import OutsideError
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.core.settings import Plugin
+from pjrt_vendor.core.settings import Plugin, PluginSource
 from pjrt_vendor.plugins.sources import Location, Origin, origin_of
 from pjrt_vendor.project.lock import LockedPlugin
 from pjrt_vendor.project.project import Project
@@ -29,7 +29,7 @@ def lock_plugins(
     project = replace(project, lock=replace(project.lock, release=release))
     catalog = Catalog(session)
     plugins = {
-        name: _lock_plugin(project, plugin, catalog)
+        name: lock_plugin(project, plugin, catalog)
         for name, plugin in project.config.plugins.items()
     }
     return {name: entries for name, entries in plugins.items() if entries}
@@ -56,6 +56,13 @@ def known_platforms(project: Project, plugin: Plugin) -> list[str]:
     return list(plugin.platforms) or sorted({*locked, *plugin.platform_sources})
 
 
+def has_locked_cuda(project: Project, source: PluginSource) -> bool:
+    """The lock's CUDA versions are those of one ZML release, and of no other build."""
+    lock = project.lock
+    release = source.release or lock.release
+    return source.from_release and release == (lock.cuda_release or lock.release)
+
+
 class Catalog:
     """What GitHub and the package indexes say of files. Each question is asked once."""
 
@@ -76,9 +83,9 @@ class Catalog:
 
             if origin.wheel not in self._wheels:
                 self._wheels[origin.wheel] = wheels.list_wheels(origin.wheel, self.session)
-            wheel = wheels.choose_wheel(
-                self._wheels[origin.wheel], origin.wheel, platform, self.session
-            )
+            wheel = wheels.choose_wheel(self._wheels[origin.wheel], origin.wheel, platform)
+            if wheel.filename not in self.locations:
+                wheels.warn_if_yanked(wheel, self.session)
             self.locations[wheel.filename] = wheel.link.location
             return LockedPlugin(origin.source, wheel.filename, wheel.link.sha256)
         assert origin.asset
@@ -103,7 +110,7 @@ class Catalog:
         return self._assets.get(origin.release, {})
 
 
-def _lock_plugin(project: Project, plugin: Plugin, catalog: Catalog) -> dict[str, LockedPlugin]:
+def lock_plugin(project: Project, plugin: Plugin, catalog: Catalog) -> dict[str, LockedPlugin]:
     required = plugin.platforms or tuple(plugin.platform_sources)
     origins = {
         platform: find_origin(project, plugin, platform)

@@ -26,11 +26,14 @@ def record_plugins(
         lock = _updated(current, fetched)
         if lock != current.lock:
             writer.write_files(current.root, {LOCK_NAME: dump_lock(lock)})
+    written: dict[tuple[str, str], list[str]] = {}
     for name, platform in fetched:
         old, new = (each.plugins.get(name, {}).get(platform) for each in (current.lock, lock))
         if new != old:
             how = "taken from this first download" if (name, platform) in first else "as published"
-            session.note(f"wrote the hash of {name} for {platform} to {LOCK_NAME}, {how}")
+            written.setdefault((name, how), []).append(platform)
+    for (name, how), platforms in written.items():
+        session.note(f"wrote the hash of {name} for {', '.join(platforms)} to {LOCK_NAME}, {how}")
 
 
 def _updated(project: Project, fetched: Mapping[Key, LockedPlugin]) -> Lock:
