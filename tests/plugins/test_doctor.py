@@ -71,11 +71,12 @@ def test_newer_headers_list_the_lacking_functions(workspace, standin, rules):
     assert checks["program"]["status"] == "ok"
 
 
-def test_older_headers_are_named(workspace, standin):
+def test_headers_that_are_too_old_get_the_blame(workspace, standin):
     pin(workspace, standin, standin.old)
-    api = checks_of(workspace, standin.plugin, code=None)["api"]
-    assert api["status"] == "warn"
-    assert api["detail"] == "the plugin has API 0.81 and the headers have 0.72"
+    checks = checks_of(workspace, standin.plugin, code=1)
+    assert checks["api"]["detail"] == "the plugin has API 0.81 and the headers have 0.72"
+    assert "PJRT_ExecuteOptions size: expected 112, got 80" in checks["program"]["detail"]
+    assert checks["program"]["hint"].startswith("The headers (API 0.72) are too old")
 
 
 def test_compile_options_come_from_the_vendored_protos(workspace, standin):

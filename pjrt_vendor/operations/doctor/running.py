@@ -1,5 +1,6 @@
 """The checks that load a plugin and run a program on it."""
 
+import re
 import struct
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -89,9 +90,15 @@ def trouble(report: Report) -> list[Check]:
 
 
 def _failure(name: str, report: Report) -> Check:
-    slow = "If it is only slow, raise the timeout. Otherwise try another release."
-    hint = slow if report.timed_out else _HINTS[report.step]
-    return Check(name, "fail", report.failure or "", hint)
+    failure, hint = report.failure or "", _HINTS[report.step]
+    if report.timed_out:
+        hint = "If it is only slow, raise the timeout. Otherwise try another release."
+    elif re.search(r"Unexpected PJRT_\w+ size", failure):
+        hint = (
+            f"The headers (API {report.header_version}) are too old: the plugin would refuse any "
+            f"binding built on them. {_MATCH}"
+        )
+    return Check(name, "fail", failure, hint)
 
 
 def _api(report: Report) -> Check:
