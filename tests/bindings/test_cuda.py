@@ -264,6 +264,21 @@ def test_an_upgrade_regenerates_it_and_reports_what_breaks(workspace, standin):
     check_upgrade(workspace, standin.old.tag, standin.current.tag)
 
 
+def test_a_function_that_is_gone_stops_the_upgrade_and_diff_finds_its_uses(workspace, standin):
+    old, new = standin.old.tag, standin.current.tag
+    gone = '"cudaThreadExit", "cudaGetDeviceProperties_v2"'
+    workspace.configure(standin.config, MOVERS.replace('"cusolverDnSgeqrf*"', gone))
+    workspace.write("a.c", "cudaThreadExit_fn f;\ndlsym(h, cuMemPrefetchAsync_SYMBOL);\n")
+    workspace.run("upgrade", "--release", old)
+    before = workspace.snapshot()
+    error = workspace.error("upgrade", "--release", new, code=2)
+    assert (error["code"], workspace.snapshot()) == ("unknown-symbol", before)
+    assert error["hint"].startswith("Did you mean cudaGetDeviceProperties? ")
+    assert "pjrt-vendor diff" in error["hint"]
+    uses = workspace.run("diff", old, new, "--json").json["uses"]
+    assert [use["name"] for use in uses] == ["cudaThreadExit", "cuMemPrefetchAsync"]
+
+
 def test_the_upgrade_from_v14_to_v17(workspace, xla_src, zml_src):
     upstream = f"""
         source.url = {json.dumps(str(xla_src))}

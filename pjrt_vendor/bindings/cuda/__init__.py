@@ -1,12 +1,14 @@
 """A C header for calling CUDA through dlopen, made from NVIDIA's own headers."""
 
+from difflib import get_close_matches
+
 from pjrt_vendor import __version__
 from pjrt_vendor.bindings.cuda.api import CudaApi
 from pjrt_vendor.bindings.cuda.differences import differences
 from pjrt_vendor.bindings.cuda.render import render
 from pjrt_vendor.bindings.job import Generated, Inputs
 from pjrt_vendor.compare.change import Change
-from pjrt_vendor.core.errors import ConfigError, did_you_mean
+from pjrt_vendor.core.errors import ConfigError
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.core.settings import Bindings
 
@@ -21,15 +23,23 @@ def generate(settings: Bindings, inputs: Inputs, session: Session) -> Generated:
         )
     api = CudaApi(version, settings.symbols, session)
     if unknown := [symbol for symbol in settings.symbols if not api.matches(symbol)]:
-        hint = did_you_mean(unknown[0], [*api.functions, *api.others])
-        raise ConfigError(
-            f"CUDA {version} has no {', '.join(unknown)}, which `symbols` asks for "
-            f"in {settings.into}",
-            hint=hint or "Use names from the driver API, the runtime, cuBLAS or cuSOLVER.",
-            code="unknown-symbol",
-        )
+        raise _unknown(unknown, api, settings.into)
     text = render(api, settings.into)
     return Generated({settings.into: text.encode()}, f"pjrt-vendor {__version__}", api.wheels)
+
+
+def _unknown(symbols: list[str], api: CudaApi, into: str) -> ConfigError:
+    # NVIDIA's names are all alike, so only a close one is worth naming.
+    known = {name.casefold(): name for name in (*api.others, *api.functions)}
+    near = [known[name] for s in symbols for name in get_close_matches(s.casefold(), known, 2, 0.8)]
+    covered = "Names come from the driver API, the runtime, cuBLAS and cuSOLVER."
+    guess = f"Did you mean {' or '.join(dict.fromkeys(near))}?" if near else covered
+    return ConfigError(
+        f"CUDA {api.version} has no {', '.join(symbols)}, which `symbols` asks for in {into}",
+        hint=f"{guess} If an upgrade removes a name, `pjrt-vendor diff OLD NEW` shows where your "
+        "code uses it. Then take it out of `symbols`.",
+        code="unknown-symbol",
+    )
 
 
 def changes(settings: Bindings, old_cuda: str, new_cuda: str, session: Session) -> list[Change]:

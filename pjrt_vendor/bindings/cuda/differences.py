@@ -57,11 +57,13 @@ def _function(
     sides: Sides, old: CudaApi, new: CudaApi, name: str, before: Entry
 ) -> Iterator[Change]:
     after = new.selected_functions.get(name)
+    # Every way in which code can name it, through the header or not.
+    names = (*(name + end for end in ("", "_fn", "_SYMBOL", "_LIBRARY")), before.symbol)
     if after is None:
         heirs = [public for public, symbol in new.renames.items() if symbol == name]
         detail = f"is now {heirs[0]}" if heirs else f"not in CUDA {new.version}"
         breaks: tuple[Break, ...] = ("source",) if heirs else ("source", "abi")
-        yield Change("cuda", "removed", name, breaks, detail, "function", (name,))
+        yield Change("cuda", "removed", name, breaks, detail, "function", names)
         return
     was, now = old.signature(before), new.signature(after)
     breaks = sides.grade(was, now)
@@ -70,7 +72,6 @@ def _function(
         facts.insert(0, f"{before.symbol} to {after.symbol}")
         breaks = ("source", "abi") if breaks else ("abi",)
     if breaks:
-        names = tuple(dict.fromkeys((name, f"{name}_fn", before.symbol)))
         yield Change("cuda", "changed", name, breaks, "; ".join(facts), "function", names)
 
 
