@@ -17,6 +17,7 @@ from pjrt_vendor.cli.markdown import table
 from pjrt_vendor.cli.workflow_commands import annotate, plain_log, set_outputs, summarize
 from pjrt_vendor.core.cache import cache_dir
 from pjrt_vendor.core.errors import FindingError, OutsideError, UsageError, VendorError
+from pjrt_vendor.core.git import run_git
 from pjrt_vendor.core.platforms import host_platform
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.core.text import normalize, sha256
@@ -126,13 +127,9 @@ def _lacks_only_ignored_files(project: Project) -> bool:
     paths = {path for path in project.lock.owned if not (project.root / path).exists()}
     if not paths or paths != {entry.path for entry in find_drift(Session(), upstream=False)[1]}:
         return False
-    listed = subprocess.run(
-        ["git", "check-ignore", "--stdin", "-z"],
-        input=b"\0".join(path.encode() for path in paths),
-        cwd=project.root,
-        capture_output=True,
-    )
-    return listed.stdout.count(b"\0") == len(paths)
+    names = "\0".join(paths).encode()
+    listed = run_git("-C", project.root, "check-ignore", "--stdin", "-z", stdin=names)
+    return listed.out.count(b"\0") == len(paths)
 
 
 def _set_outputs(project: Project, **more: str) -> None:

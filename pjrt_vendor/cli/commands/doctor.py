@@ -19,7 +19,8 @@ _STYLES = {"ok": "green", "warn": "yellow", "fail": "red", "skip": "dim"}
 def main(
     terminal: Terminal,
     plugin: Annotated[
-        str | None, typer.Argument(help="A plugin's name or path. Default: all in the project.")
+        str | None,
+        typer.Argument(metavar="PLUGIN", help="A plugin's name or path. By default, all."),
     ] = None,
     program: Annotated[
         Path | None,
@@ -90,10 +91,10 @@ def _conclude(terminal: Terminal, checks: list[dict[str, str]], where: str) -> N
     failed = [check for check in checks if check["status"] == "fail"]
     if not failed:
         ran = [c["plugin"] for c in checks if (c["name"], c["status"]) == ("program", "ok")]
-        terminal.line(f"{' and '.join(ran)} ran here" if ran else "no check failed")
+        terminal.line(f"{', '.join(ran)} ran here" if ran else "no check failed")
         terminal.data({"ok": True, "checks": checks})
         return
-    names = " and ".join(dict.fromkeys(check["plugin"] for check in failed))
+    names = ", ".join(dict.fromkeys(check["plugin"] for check in failed))
     verdict = f"{names} will not run {where}"
     # The table has the cause and the next step, unless it is hidden.
     hidden = terminal.as_json or terminal.quiet

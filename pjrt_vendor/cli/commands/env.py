@@ -14,10 +14,12 @@ def main(
         typer.Argument(metavar="FRAMEWORK", case_sensitive=False, help="jax, torch-xla or r-xla."),
     ],
     plugin: Annotated[
-        str | None, typer.Argument(help="A plugin's name or path. Default: the project's only one.")
+        str | None,
+        typer.Argument(metavar="PLUGIN", help="A plugin's name or path. By default, the only one."),
     ] = None,
     shell: Annotated[
-        str | None, typer.Option(help="sh, fish, powershell or cmd. Default: the one in use.")
+        str | None,
+        typer.Option(metavar="NAME", help="sh, fish, powershell or cmd. By default, yours."),
     ] = None,
 ) -> None:
     """Print shell lines that point a framework at a plugin.

@@ -10,7 +10,9 @@ from pjrt_vendor.cli.terminal import Terminal
 @command
 def main(
     terminal: Terminal,
-    path: Annotated[Path, typer.Argument(help="A .so, .dylib or .dll, for any platform.")],
+    path: Annotated[
+        Path, typer.Argument(metavar="PATH", help="A .so, .dylib or .dll, for any platform.")
+    ],
 ) -> None:
     """Show what a plugin file needs and supports, without running it."""
     from pjrt_vendor.plugins.binary import read_binary

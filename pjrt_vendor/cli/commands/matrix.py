@@ -14,7 +14,7 @@ def main(
     terminal: Terminal,
     backend: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="Only the plugins of this backend. May be repeated."),
+        typer.Option(metavar="NAME", help="Only the plugins of this backend. Repeatable."),
     ] = None,
 ) -> None:
     """Print plugins and platforms as a GitHub Actions matrix.
