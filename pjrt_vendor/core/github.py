@@ -3,7 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from urllib.parse import quote, urlsplit
 
 from pjrt_vendor.core import http
@@ -12,9 +12,6 @@ from pjrt_vendor.core.session import Session
 
 if TYPE_CHECKING:
     import httpx
-
-_JSON = "application/vnd.github+json"
-_MOST_PAGES = 20
 
 
 @dataclass(frozen=True)
@@ -47,7 +44,7 @@ def resolve_commit(repo_url: str, short_id: str, session: Session) -> str | None
         return None
     url = f"{api}/commits/{quote(short_id, safe='')}"
     try:
-        commit = _ask(_remote(api, url, "application/vnd.github.sha"), session).text.strip()
+        commit = _ask(_remote(url, "application/vnd.github.sha"), session).text.strip()
     except OutsideError as error:
         (session.note if error.code == "rate-limit" else session.detail)(error.message)
         return None
@@ -57,15 +54,14 @@ def resolve_commit(repo_url: str, short_id: str, session: Session) -> str | None
 def release_assets(api: str, tag: str, session: Session) -> dict[str, Asset]:
     """The assets of a release, by name."""
     api = api.rstrip("/")
+    release = _remote(f"{api}/releases/tags/{quote(tag, safe='')}", "application/vnd.github+json")
     try:
         return {
             asset["name"]: Asset(
                 _sha256(asset.get("digest") or ""),
-                _remote(
-                    api, f"{api}/releases/assets/{asset.get('id')}", "application/octet-stream"
-                ),
+                _remote(f"{api}/releases/assets/{asset.get('id')}", "application/octet-stream"),
             )
-            for asset in _release(api, tag, session)["assets"]
+            for asset in _ask(release, session).json()["assets"]
         }
     except (ValueError, KeyError, TypeError, AttributeError):
         raise OutsideError(
@@ -74,38 +70,17 @@ def release_assets(api: str, tag: str, session: Session) -> dict[str, Asset]:
         ) from None
 
 
-def _release(api: str, tag: str, session: Session) -> Any:
-    try:
-        return _ask(_remote(api, f"{api}/releases/tags/{quote(tag, safe='')}"), session).json()
-    except OutsideError as error:
-        if error.code != "not-found":
-            raise
-    # A draft is only in the list.
-    url = f"{api}/releases?per_page=100"
-    for _ in range(_MOST_PAGES):
-        page = _ask(_remote(api, url), session)
-        for release in page.json():
-            if release["tag_name"] == tag:
-                return release
-        if "next" not in page.links:
-            break
-        url = page.links["next"]["url"]
-    raise OutsideError(
-        f"{http.shown(api)} lists no release {tag}", hint="Check the tag.", code="not-found"
-    )
-
-
 def _sha256(digest: str) -> str | None:
     match = re.fullmatch("sha256:([0-9a-f]{64})", digest.lower())
     return match[1] if match else None
 
 
-def _remote(api: str, url: str, accept: str = _JSON) -> http.Remote:
-    """The token goes to the API's own origin alone, and never in the clear over a network."""
+def _remote(url: str, accept: str) -> http.Remote:
+    """`url` is the API's. The token never crosses a network in the clear."""
     headers = {"Accept": accept, "X-GitHub-Api-Version": "2022-11-28"}
     target = urlsplit(url)
     is_private = target.scheme == "https" or target.hostname in ("localhost", "127.0.0.1", "::1")
-    if token() and is_private and target[:2] == urlsplit(api)[:2]:
+    if token() and is_private:
         headers["Authorization"] = f"Bearer {token()}"
     return http.Remote(url, headers)
 

@@ -6,6 +6,7 @@ import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -97,12 +98,18 @@ def test_a_file_that_changes_midway_is_never_spliced(project, github, heeds_if_r
 @pytest.fixture
 def interrupt(project, github):
     """Sends a signal to a fetch that has half of its archive, and gives the file and the status."""
+    if os.name == "nt":
+        pytest.skip("needs signals")
 
     def send(number):
         over = threading.Event()
         github.storage.faults = [github.storage.cut(150_000, then=over.wait)]
         with subprocess.Popen(
-            [*COMMAND, "fetch-artifacts", "-q"], cwd=project.root, env=os.environ | project.env
+            [*COMMAND, "fetch-artifacts", "-q"],
+            cwd=project.root,
+            env=os.environ | project.env,
+            # A suite that runs in the background hands down an ignored SIGINT.
+            preexec_fn=partial(signal.signal, signal.SIGINT, signal.SIG_DFL),
         ) as process:
             try:
                 while not (found := list(project.cache.glob("*/*.partial/archive"))) or (
@@ -119,7 +126,6 @@ def interrupt(project, github):
     return send
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs signals")
 @pytest.mark.parametrize(("name", "code"), [("SIGKILL", -9), ("SIGINT", 130)])
 def test_a_kill_leaves_nothing_trusted_and_the_next_run_resumes(
     project, github, interrupt, name, code
@@ -211,18 +217,10 @@ def test_a_short_rate_limit_is_waited_out(with_api, github):
     assert ("trying again in 1 s" in err, "as published" in err) == (True, True)
 
 
-def test_a_draft_is_found_on_a_later_page(with_api, github):
-    github.drafts.add("v1.0.0")
-    github.releases.update({f"nightly-{n}": [] for n in range(150)})
-    assert "as published" in with_api.run("fetch-artifacts").err
-    assert github.api_calls[-1] == "/repositories/7/releases?per_page=100&page=2"
-
-
-def test_the_token_does_not_follow_a_page_link_to_another_host(with_api, github, site):
-    elsewhere = {"Link": f'<{site.url}/releases>; rel="next"'}
-    github.faults = [status(404), lambda request: request.reply(200, b"[]", elsewhere)]
-    fetch(with_api, env={"GITHUB_TOKEN": TOKEN})
-    assert [request.headers["Authorization"] for request in site.requests] == [None]
+def test_a_tag_with_no_release_costs_one_request(with_api, github):
+    del github.releases["v1.0.0"]
+    assert "no digests for v1.0.0" in with_api.run("fetch-artifacts").err
+    assert github.api_calls == ["/api/releases/tags/v1.0.0"]
 
 
 @pytest.mark.parametrize("variable", ["GITHUB_TOKEN", "GH_TOKEN"])

@@ -10,7 +10,7 @@ import ssl
 import threading
 from contextlib import ExitStack, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qs, unquote, urlsplit
+from urllib.parse import unquote, urlsplit
 
 
 class Request(BaseHTTPRequestHandler):
@@ -112,7 +112,6 @@ class GitHub(Site):
         super().__init__()
         self.storage = storage
         self.releases = {}
-        self.drafts = set()
         self.commits = []
         #: Makes the repository private.
         self.token = None
@@ -139,7 +138,7 @@ class GitHub(Site):
         return [request.path for request in self.requests if "/download/" not in request.path]
 
     def answer(self, request):
-        path, query = urlsplit(request.path)[2:4]
+        path = urlsplit(request.path).path
         name = path.rpartition("/")[2]
         if self.token and request.headers["Authorization"] != f"Bearer {self.token}":
             return request.reply(404)
@@ -147,24 +146,12 @@ class GitHub(Site):
             return self._redirect(request, file)
         if "/assets/" in path and request.headers["Accept"] == "application/octet-stream":
             return self._redirect(request, list(self.storage.files)[int(name)])
-        if "/tags/" in path and name in self.releases.keys() - self.drafts:
-            return request.reply(200, json.dumps(self._release(name)).encode())
-        if name == "releases":
-            return self._page(request, parse_qs(query))
+        if "/tags/" in path and name in self.releases:
+            return request.reply(200, json.dumps({"assets": self.releases[name]}).encode())
         if "/commits/" in path and request.headers["Accept"] == "application/vnd.github.sha":
             commit = next((commit for commit in self.commits if commit.startswith(name)), "")
             return request.reply(200 if commit else 422, commit.encode())
         return request.reply(404)
-
-    def _release(self, tag):
-        return {"tag_name": tag, "assets": self.releases[tag]}
-
-    def _page(self, request, query):
-        size, page = min(int(query.get("per_page", [30])[0]), 100), int(query.get("page", [1])[0])
-        tags = list(reversed(self.releases))[(page - 1) * size :]
-        link = f'<{self.url}/repositories/7/releases?per_page={size}&page={page + 1}>; rel="next"'
-        body = json.dumps([self._release(tag) for tag in tags[:size]]).encode()
-        request.reply(200, body, {"Link": link} if tags[size:] else {})
 
     def _redirect(self, request, file):
         signature = f"signature=s3cret{id(request)}"
