@@ -28,6 +28,7 @@ from tests.support.c_sources import (
 )
 from tests.support.repos import git
 from tests.support.standin import ROOTS_CONFIG
+from tests.support.tiny_plugins import needs_linux_x86
 
 
 def load(headers):
@@ -95,6 +96,7 @@ def test_random_structs_equal_gccs(text, tool, tmp_path):
     check_against_gcc({API: text.encode()}, [API], tool("gcc"), tmp_path)
 
 
+@needs_linux_x86
 def test_a_project_calls_the_real_plugin_through_them(workspace, standin):
     workspace.configure(standin.config, ROOTS_CONFIG, '[[bindings]]\nkind = "ctypes"\ninto = "py"')
     workspace.run("upgrade", "--commit", standin.current.commit)

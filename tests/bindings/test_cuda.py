@@ -14,6 +14,7 @@ from pjrt_vendor.core.session import Session
 from pjrt_vendor.core.settings import Bindings
 from tests.support import cuda_proof
 from tests.support.repos import git
+from tests.support.tiny_plugins import needs_linux_x86
 
 VERSIONS = list(cuda_proof.WHEELS)
 #: The functions that r-xla/pjrt loads with dlsym.
@@ -67,6 +68,7 @@ def compiles(compiler, standard, language, text):
     assert done.returncode == 0, done.stderr
 
 
+@needs_linux_x86
 @pytest.mark.parametrize("version", VERSIONS)
 def test_every_function_and_type_equals_nvidias(version, tmp_path, tool):
     text = header(version, "*", "CU_*", *R_XLA)
@@ -81,6 +83,7 @@ def test_every_function_and_type_equals_nvidias(version, tmp_path, tool):
     compiles(tool("g++"), "c++11", "c++", text)
 
 
+@needs_linux_x86
 def test_the_proof_notices_a_wrong_header(tmp_path, tool):
     text = header("13.0.2", "cuCtxCreate")
     for old, new in [
@@ -106,6 +109,7 @@ def test_r_xla_loads_the_functions_that_are_proved(rxla_src):
     assert loaded <= set(R_XLA)
 
 
+@needs_linux_x86
 @pytest.mark.parametrize(("version", "number"), [("12.8.1", 12080), ("13.0.2", 13000)])
 def test_a_c_program_loads_the_real_runtime_with_it(version, number, tmp_path, tool):
     (tmp_path / "cuda_api.h").write_text(header(version, "cuda*"))
@@ -204,7 +208,6 @@ def test_a_configured_version_overrides_the_pin():
     held = settings("cuCtxCreate", version="12.8.1")
     text = cuda.generate(held, Inputs(Path(), {}, {}, "13.0.2"), Session()).files[HEADER].decode()
     assert symbols_in(text) == {"cuCtxCreate": "cuCtxCreate_v2"}
-    assert cuda.changes(held, "12.8.1", "13.0.2", Session()) == []
 
 
 def test_offline_works_once_the_cache_is_filled(tmp_path, monkeypatch):
@@ -277,6 +280,9 @@ def test_a_function_that_is_gone_stops_the_upgrade_and_diff_finds_its_uses(works
     assert "pjrt-vendor diff" in error["hint"]
     uses = workspace.run("diff", old, new, "--json").json["uses"]
     assert [use["name"] for use in uses] == ["cudaThreadExit", "cuMemPrefetchAsync"]
+
+    workspace.configure(workspace.read("pjrt-vendor.toml"), 'version = "12.8.1"')
+    assert workspace.run("upgrade", "--release", new, "--json").json["uses"] == []
 
 
 def test_the_upgrade_from_v14_to_v17(workspace, xla_src, zml_src):

@@ -79,10 +79,14 @@ def test_they_are_the_cuda_plugins_and_not_the_pins(workspace, standin):
     assert workspace.error("cuda-requirements", code=2)["code"] == "no-cuda"
     workspace.run("sync")
     assert workspace.run("cuda-requirements", "--json").json["cuda"] == "12.8.1"
-    for releases in (standin.config, ""):
-        workspace.configure(releases, CUDA_PLUGIN, 'path = "mine.so"')
-        workspace.run("sync")
-        assert workspace.error("cuda-requirements", code=2)["code"] == "no-cuda"
+    workspace.configure(standin.config, CUDA_PLUGIN, 'path = "mine.so"')
+    workspace.run("sync")
+    assert workspace.error("cuda-requirements", code=2)["code"] == "no-cuda"
+
+    # Such a plugin needs no pin, so the lack of one is not the cause.
+    (workspace.root / "pjrt-vendor.lock").unlink()
+    workspace.configure(CUDA_PLUGIN, 'path = "mine.so"')
+    assert workspace.error("cuda-requirements", code=2)["code"] == "no-cuda"
 
 
 @pytest.mark.parametrize(

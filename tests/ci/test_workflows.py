@@ -15,6 +15,7 @@ from tests.support import material
 from tests.support.repos import git
 from tests.support.runner import Job
 from tests.support.standin import ASSET
+from tests.support.tiny_plugins import needs_linux_x86
 
 BRANCH = "pjrt-vendor/upgrade"
 HEADER = "vendor/include/xla/pjrt/c/pjrt_c_api.h"
@@ -74,6 +75,7 @@ def upgrade(run_job, fakes, tool):
     return lambda code=0: run_job("upgrade", "upgrade", code=code)
 
 
+@needs_linux_x86
 def test_check_then_doctor_on_each_platform(project, repository, standin, run_job):
     project.run("upgrade", "--release", standin.current.tag)
     repository.commit({".gitignore": "vendor/"})
@@ -157,6 +159,7 @@ def test_upgrade_opens_nothing_when_upstream_is_gone(project, repository, standi
     assert not (fakes / "calls").exists()
 
 
+@needs_linux_x86
 def test_cuda_job_installs_the_locked_libraries(project, repository, standin, run_job, fakes):
     # The CPU plugin plays the CUDA one, and pip only prints what it is asked for.
     config = project.read("pjrt-vendor.toml").replace("{asset}", ASSET)

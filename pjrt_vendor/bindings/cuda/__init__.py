@@ -44,7 +44,5 @@ def _unknown(symbols: list[str], api: CudaApi, into: str) -> ConfigError:
 
 def changes(settings: Bindings, old_cuda: str, new_cuda: str, session: Session) -> list[Change]:
     """What a move from one CUDA version to another does to the configured symbols."""
-    if settings.version or old_cuda == new_cuda:
-        return []
     old, new = (CudaApi(version, settings.symbols, session) for version in (old_cuda, new_cuda))
     return differences(old, new)

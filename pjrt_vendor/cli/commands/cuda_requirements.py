@@ -1,5 +1,3 @@
-"""`pjrt-vendor cuda-requirements`."""
-
 from pjrt_vendor.cli.command import command
 from pjrt_vendor.cli.terminal import Terminal
 

@@ -1,5 +1,3 @@
-"""`pjrt-vendor matrix`."""
-
 import json
 from typing import Annotated
 

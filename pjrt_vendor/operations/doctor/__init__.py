@@ -9,7 +9,6 @@ from pjrt_vendor.operations.doctor.check import Check
 from pjrt_vendor.operations.doctor.gpu import check_gpus, check_own_gpus
 from pjrt_vendor.operations.doctor.machine import check_machine
 from pjrt_vendor.operations.doctor.running import Program, check_report
-from pjrt_vendor.operations.steps.lock_plugins import has_locked_cuda
 from pjrt_vendor.operations.steps.probe_job import probe_job
 from pjrt_vendor.operations.steps.target import Target, default_plugins, find_target
 from pjrt_vendor.plugins.binary import Binary, read_plugin
@@ -59,8 +58,7 @@ def _examine_here(
 ) -> Iterator[Check]:
     system = this_system()
     variables = search_variables(target.path, binary, system)
-    cudnn = _locked_cudnn(project, target, system.platform)
-    checks = list(check_machine(target.path, binary, system, variables, cudnn))
+    checks = list(check_machine(target.path, binary, system, variables, target.cudnn))
     yield from checks
     if binary.uses_cuda and system.platform in binary.platforms:
         yield from check_own_gpus(binary, has_driver=_has_driver(target, system))
@@ -74,10 +72,3 @@ def _examine_here(
 def _has_driver(target: Target, system: System) -> bool:
     traced = trace(target.path, system, {}, [DRIVER_LIBRARY])
     return traced is not None and DRIVER_LIBRARY in traced.found
-
-
-def _locked_cudnn(project: Project | None, target: Target, platform: str) -> str | None:
-    if project and target.in_config:
-        source = project.config.plugins[target.name].source_for(platform)
-        return project.lock.cuda.get("cudnn") if has_locked_cuda(project, source) else None
-    return None

@@ -11,7 +11,7 @@ from pjrt_vendor.plugins.host.libraries import SEARCH_PATH, Trace, trace
 from pjrt_vendor.plugins.host.system import System
 
 _ENV = "`pjrt-vendor env`"
-_REQUIREMENTS = "`pjrt-vendor cuda-requirements` prints the versions for a pinned release."
+_REQUIREMENTS = "`pjrt-vendor cuda-requirements` has the versions for ZML's plugin."
 _OLDER_BUILD = "Use a newer system or container image, or an older release of the plugin."
 #: How the names of a vendor's libraries begin, and where to get them.
 _SOURCES = {

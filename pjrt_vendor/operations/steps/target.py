@@ -9,7 +9,7 @@ from pjrt_vendor.core.errors import UsageError
 from pjrt_vendor.core.platforms import host_platform
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.operations.fetch import fetch_plugin, find_plugin, unknown_plugin
-from pjrt_vendor.operations.steps.lock_plugins import known_platforms
+from pjrt_vendor.operations.steps.lock_plugins import has_locked_cuda, known_platforms
 from pjrt_vendor.project.project import Project
 
 _BACKEND_IN_NAME = re.compile("cuda|rocm|metal|oneapi|xpu|tpu|cpu")
@@ -23,7 +23,8 @@ class Target:
     path: Path
     #: For a path, a guess from the file's name.
     backend: str | None
-    in_config: bool = False
+    #: The version that it was built against, where the lock says.
+    cudnn: str | None = None
 
 
 def find_target(
@@ -38,7 +39,9 @@ def find_target(
         platforms = known_platforms(project, settings) if any_platform else []
         platform = platforms[0] if platforms and host_platform() not in platforms else None
         fetched = fetch_plugin(project, settings.name, session, platform)
-        return Target(settings.name, fetched.path, settings.backend, in_config=True)
+        is_known = has_locked_cuda(project, settings.source_for(fetched.platform))
+        cudnn = project.lock.cuda.get("cudnn") if is_known else None
+        return Target(settings.name, fetched.path, settings.backend, cudnn)
     path = Path(plugin).expanduser()
     if not path.is_file():
         if project and str(plugin) == path.name:
