@@ -11,6 +11,12 @@ def normalize(data: bytes) -> bytes:
     return data.removeprefix(BOM).replace(b"\r\n", b"\n")
 
 
+def from_utf16(data: bytes) -> bytes:
+    """Windows PowerShell redirects text to files as UTF-16. Other data is left as it is."""
+    is_utf16 = data.startswith((b"\xff\xfe", b"\xfe\xff"))
+    return data.decode("utf-16", "replace").encode() if is_utf16 else data
+
+
 def decode(data: bytes) -> str:
     """Normalized text. Bytes that are not UTF-8 survive the way back through `encode`."""
     return normalize(data).decode("utf-8", "surrogateescape")

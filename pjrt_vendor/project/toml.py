@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from pjrt_vendor.core.errors import ConfigError, UsageError, did_you_mean
 from pjrt_vendor.core.paths import is_plain
-from pjrt_vendor.core.text import normalize
+from pjrt_vendor.core.text import from_utf16, normalize
 
 T = TypeVar("T")
 
@@ -21,11 +21,8 @@ _TYPE_NAMES = {
 
 
 def read_text(path: Path) -> str:
-    data = path.read_bytes()
+    data = from_utf16(path.read_bytes())
     try:
-        # Windows PowerShell redirects text to files as UTF-16.
-        if data.startswith((b"\xff\xfe", b"\xfe\xff")):
-            data = data.decode("utf-16").encode()
         return normalize(data).decode()
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1

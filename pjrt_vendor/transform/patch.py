@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from pjrt_vendor.core.errors import FindingError
 from pjrt_vendor.core.text import decode, encode
 from pjrt_vendor.transform.unified_diff import Hunk, Patch, format_patch, parse_patch, split_lines
 
@@ -35,11 +36,16 @@ def try_patch(patch: Patch, data: bytes) -> bytes | None:
 
 def make_patch(path: str, old: bytes, new: bytes, description: str = "") -> bytes:
     """A patch that turns `old` into `new`, which must differ from it."""
-    patch = format_patch(path, decode(old), decode(new), description, context=3)
-    if try_patch(parse_patch(path, patch), old) == new:
-        return patch
     # In a run of equal lines, a short hunk can look as if it had been applied.
-    return format_patch(path, decode(old), decode(new), description, context=len(old))
+    for context in (3, len(old)) if decode(old) != decode(new) else ():
+        patch = format_patch(path, decode(old), decode(new), description, context)
+        if try_patch(parse_patch(path, patch), old) == new:
+            return patch
+    raise FindingError(
+        f"no patch can hold the edit to {path}: its line ends are neither LF nor CRLF",
+        hint="Remove the stray carriage returns, or delete the file to have it written afresh.",
+        code="bad-patch",
+    )
 
 
 def _places(wanted: Sequence[str], lines: list[str], stated: int) -> list[int]:

@@ -9,7 +9,10 @@ from pjrt_vendor.core.errors import FindingError
 from pjrt_vendor.core.text import decode, encode
 
 _HUNK_HEADER = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
-_TOOL_HEADER = re.compile(r"(diff |index |Index: |={10}|(old|new) mode |similarity |rename )")
+_TOOL_HEADER = re.compile(
+    r"diff -|index [0-9a-f]+\.\.|Index: \S+$|={67}$"
+    r"|(old|new) mode \d|similarity index \d|rename (from|to) \S+$"
+)
 _NO_NEWLINE = "\\ No newline at end of file\n"
 
 
@@ -47,13 +50,13 @@ def parse_patch(name: str, data: bytes) -> Patch:
     if "/dev/null" in paths:
         raise _malformed(name, "it adds or deletes a file, and a patch can only edit one")
     hunks, at = [], first + 2
-    while at < len(lines) and lines[at].rstrip() != "--":  # The signature of `git format-patch`.
-        if _starts_file(lines, at):
+    while at < len(lines):
+        if _starts_file(lines, at) or lines[at].startswith("diff --git "):
             raise _malformed(name, f"line {at + 1} starts a second file; keep one patch per file")
         if lines[at].startswith("@@"):
             hunk, at = _parse_hunk(name, lines, at)
             hunks.append(hunk)
-        elif lines[at][0] in "+-":
+        elif lines[at][0] in "+-" and lines[at].rstrip() != "--":  # That starts a mail's signature.
             raise _malformed(name, f"line {at + 1} lies outside the counts in the @@ line above it")
         else:
             at += 1
@@ -121,6 +124,6 @@ def _malformed(name: str, problem: str) -> FindingError:
     return FindingError(
         f"{name} cannot be read: {problem}",
         hint="Make it with `git diff` or `diff -u`, or edit the vendored file and run "
-        "`pjrt-vendor patch`.",
+        "`pjrt-vendor patch`. If that folder is not for XLA's patches, set `dir` in [patches].",
         code="bad-patch",
     )

@@ -51,6 +51,7 @@ def test_patches_as_people_save_them(world, workspace, tmp_path, text):
         (TEXT.replace("+// mine\n", "+// mine\n+// more\n"), "bad-patch", "counts"),
         (TEXT + "+// more\n", "bad-patch", "outside the counts"),
         (TEXT + diff(API, "a\n", "b\n"), "bad-patch", "second file"),
+        (f"{TEXT}-- \n2.39.5\n\nFrom a second commit\n{TEXT}", "bad-patch", "second file"),
         ("Only words.\n", "bad-patch", "no unified diff"),
         (f"--- /dev/null\n+++ b/xla/new.h\n{BODY}", "bad-patch", "adds or deletes"),
         (f"--- a/../../x.h\n+++ b/../../x.h\n{BODY}", "bad-patch", "not a vendored file"),
@@ -64,6 +65,26 @@ def test_bad_patch_is_named_and_nothing_is_written(world, workspace, text, code,
     assert PATCH in error["message"]
     assert words in error["message"]
     assert workspace.snapshot() == before
+
+
+def test_patch_from_powershell(world, workspace):
+    workspace.write(PATCH, TEXT.replace("\n", "\r\n").encode("utf-16"))
+    world.vendor_first()
+    assert workspace.read(VENDORED) == EDITED
+
+
+@pytest.mark.parametrize(
+    "why", ["rename the field\n", "index is a keyword here\n", "Title\n==========\n"]
+)
+@pytest.mark.parametrize("header", ["", "diff --git a/f b/f\nindex 1a..2b\n", "diff -ru a/f b/f\n"])
+def test_description_is_told_from_a_tools_header(why, header):
+    assert parse_patch("p", (why + header + TEXT).encode()).description == why
+
+
+@pytest.mark.parametrize("new", [b"a\r", b"a\r\nb\n"])
+def test_no_patch_is_made_that_would_give_other_bytes(new):
+    with pytest.raises(VendorError, match="line ends"):
+        make_patch("f", b"a\n", new)
 
 
 def test_offset_is_refused_where_the_context_fits_twice(world, workspace):
