@@ -107,9 +107,12 @@ def _expand(root: str, group: str, snapshot: Snapshot, earlier: Snapshot | None)
         if paths := list(filter(re.compile(_translate(root)).fullmatch, snapshot.ids)):
             return paths
         problem, hint = "matches no file", "`*` stays within a folder, and `**` crosses them."
-    elif homes := likely_homes(root, snapshot, earlier):
+    elif (homes := likely_homes(root, snapshot, earlier)) and earlier and root in earlier.ids:
         problem = f"has moved to {' or '.join(homes)}"
-        hint = f"Write the new path in [{group}] files. Its patch, if any, will follow."
+        hint = f"Write the new path in [{group}] files, and upgrade again. Any patch follows it."
+    elif homes:
+        problem = "does not exist"
+        hint = f"That commit has {' and '.join(homes)}. Mend [{group}] files, or pin another."
     else:
         folder = posixpath.dirname(root)
         near = did_you_mean(root, (path for path in snapshot.ids if path.startswith(folder)))

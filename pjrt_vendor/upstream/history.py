@@ -91,8 +91,8 @@ class History:
 
     def _states(self, paths: list[str], advance: Advance) -> Iterator[_State]:
         """What `paths` held after each commit that changed one of them, oldest first."""
-        specs = [f":(literal){TSL_FOLDER * path.startswith('tsl/')}{path}" for path in paths]
-        diff = ("diff-tree", "--stdin", "-r", "-z", "--root", "--no-renames")
+        specs = [f"{TSL_FOLDER * path.startswith('tsl/')}{path}" for path in paths]
+        diff = ("--literal-pathspecs", "diff-tree", "--stdin", "-r", "-z", "--root", "--no-renames")
         pairs = [
             f"{c} {parent}".strip()
             for c, parent in zip(self._commits, ["", *self._commits], strict=False)

@@ -18,6 +18,7 @@ _SCRATCH_CONFIG = """\
 [core]
 repositoryformatversion = 1
 bare = true
+hooksPath = /dev/null
 fsync = none
 [extensions]
 partialClone = origin
@@ -105,7 +106,9 @@ class Repository:
         (folder / "config").write_text(_SCRATCH_CONFIG)
         # The URL may hold a credential, so it stays off the disk.
         options = [f"--git-dir={folder}", "-c", f"remote.origin.url={self.url}"]
-        return Objects(self.url, options, {})
+        # Git's hooks may be given these, and then the fetch would land in the user's repository.
+        env = {"GIT_COMMON_DIR": str(folder), "GIT_OBJECT_DIRECTORY": str(folder / "objects")}
+        return Objects(self.url, options, env)
 
     def _fetch(self, scratch: Objects, wants: list[str], options: list[str]) -> None:
         fetch = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", *options]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from pjrt_vendor.core.cache import recall, remember
 from pjrt_vendor.core.errors import OutsideError, UsageError
+from pjrt_vendor.core.release import channel_of
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.upstream.repository import Objects, Repository
 
@@ -127,10 +128,16 @@ def api_version(header: bytes) -> str | None:
 
 
 def unknown_revision(revision: str, repository: Repository) -> UsageError:
-    fetch = " Fetch into the clone if it is out of date." if repository.is_clone else ""
+    hint = "Check it, and [source] url: ZML built up to v4 from its fork, zml/xla."
+    if channel_of(revision.lower()):
+        hint = (
+            "If you mean a release, `pjrt-vendor releases` lists them; `upgrade` needs --release."
+        )
+    elif repository.is_clone:
+        hint += " Fetch into the clone if it is out of date."
     return UsageError(
         f"{repository.name} has no commit, branch or tag {revision!r}",
-        hint=f"Check it, and [source] url: ZML built up to v4 from its fork, zml/xla.{fetch}",
+        hint=hint,
         code="unknown-revision",
     )
 

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from tests.support.cli import Workspace
-from tests.support.repos import git
+from tests.support.repos import Repo, git
 from tests.vendoring.world import API, FFI, FIRST, OPTIONS, ROOTS, SECOND, proto, statuses
 
 
@@ -72,6 +72,13 @@ def test_missing_root_says_where_it_moved(world, workspace, home):
     error = workspace.error("upgrade", "--commit", "main", code=2)
     assert (error["code"], f"has moved to {home}" in error["message"]) == ("missing-root", True)
     assert workspace.snapshot() == before
+
+
+def test_root_that_the_pin_never_had_is_not_said_to_have_moved(world, workspace):
+    world.vendor_first()
+    workspace.edit("pjrt-vendor.toml", OPTIONS, "xla/later/compile_options.proto")
+    error = workspace.error("sync", code=2)
+    assert ("does not exist" in error["message"], OPTIONS in error["hint"]) == (True, True)
 
 
 @pytest.mark.parametrize("form", ["url", "work tree", "bare"])
@@ -181,3 +188,25 @@ def test_short_id_over_http(world, workspace, tmp_path):
         finally:
             server.shutdown()
     assert workspace.read(f"vendor/include/{API}") == FIRST[API]
+
+
+def test_the_users_git_setup_is_neither_run_nor_written_to(world, workspace, tmp_path):
+    user = Repo(tmp_path / "user")
+    hook = user.path / "reference-transaction"
+    hook.write_text("#!/bin/sh\nexit 1\n")
+    hook.chmod(0o755)
+    (user.path / "config").write_text(
+        f"[core]\nhooksPath = {user.path.as_posix()}\nautocrlf = true\n[color]\nui = always\n"
+    )
+    before = sorted(user.path.rglob("*"))
+    workspace.env |= {
+        "GIT_CONFIG_GLOBAL": str(user.path / "config"),
+        "GIT_COMMON_DIR": str(user.path / ".git"),
+        "GIT_OBJECT_DIRECTORY": str(user.path / ".git/objects"),
+        "GIT_LITERAL_PATHSPECS": "1",
+    }
+    world.vendor_first()
+    (workspace.root / "pjrt-vendor.lock").unlink()
+    workspace.run("init", "--adopt")
+    assert workspace.lock["source"]["commit"] == world.first
+    assert sorted(user.path.rglob("*")) == before
