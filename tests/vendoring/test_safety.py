@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.cli import Workspace
+from tests.support.cli import COMMAND, Workspace
 from tests.vendoring.world import API, FFI, FIRST, diff
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs fork and symlinks")
@@ -73,6 +73,11 @@ def test_commands_at_once_take_turns(world, workspace, tmp_path):
         list(pool.map(upgrade, range(6)))
     workspace.run("check", "--upstream", "--offline")
     assert set(workspace.snapshot("vendor")) == {path[7:] for path in workspace.lock["files"]}
+
+
+def test_a_command_inside_a_command_fails_and_does_not_hang(world, workspace):
+    world.configure(f"[[validate]]\ncommand = {[*COMMAND, 'check']}")
+    assert "would wait for ever" in workspace.error("upgrade", "--latest")["message"]
 
 
 def test_what_the_user_saves_during_a_slow_generator_is_kept(world, workspace):
