@@ -12,7 +12,7 @@ from pjrt_vendor.operations.steps.build import build
 from pjrt_vendor.operations.steps.context import Context, Pin, merged
 from pjrt_vendor.operations.steps.discover import SUFFIXES, Folder, find_folder, match_copies
 from pjrt_vendor.operations.steps.outcome import Outcome
-from pjrt_vendor.operations.steps.pin import release_built_from, warn_of_mismatch
+from pjrt_vendor.operations.steps.pin import release_or_warning, warn_of_mismatch
 from pjrt_vendor.operations.steps.plan import make_plan
 from pjrt_vendor.operations.steps.vendor import Vendored, vendor
 from pjrt_vendor.project.config_draft import ConfigDraft
@@ -39,13 +39,17 @@ def adopt_tree(
     tag = tag and context.catalog.get(tag).tag
     commit, folders = _locate(context, draft, revision, tag)
     snapshot = context.source.at(commit)
-    copies = {group: match_copies(folder, snapshot) for group, folder in folders.items()}
+    copies = {}
     for group in SUFFIXES:
-        if copies.get(group):
-            wanted = draft.roots(group)
-            draft.set_files(
-                group, _file_set(context, folders[group], copies[group], snapshot, wanted)
+        found = match_copies(folders[group], snapshot) if group in folders else {}
+        exclude = draft.paths(group, "exclude")
+        copies[group] = {path: found[path] for path in found if not matches_any(path, exclude)}
+        if copies[group]:
+            folder = folders[group]
+            wanted = FileSet(
+                folder.into, tuple(draft.paths(group, "files")), tuple(exclude), folder.flatten
             )
+            draft.set_files(group, _file_set(context, wanted, copies[group], snapshot))
         else:
             draft.drop(group, session)
     if not merged(copies):
@@ -53,9 +57,11 @@ def adopt_tree(
     if tag:
         draft.track_releases()
     context.project = project = replace(project, config=draft.config())
-    pin = Pin(commit, tag or _release_if_tracked(context, commit))
     if tag:
         warn_of_mismatch(context, commit, tag)
+    elif project.config.tracks_releases:
+        tag = release_or_warning(context, commit)
+    pin = Pin(commit, tag)
     vendored = vendor(context, commit, merged(copies))
     _refuse_other_patches(vendored)
     plan = make_plan(project, build(context, pin, vendored), discard={})
@@ -100,13 +106,9 @@ def _release_commit_alike(
 
 
 def _file_set(
-    context: Context,
-    folder: Folder,
-    copies: Mapping[str, bytes],
-    snapshot: Snapshot,
-    wanted: list[str],
+    context: Context, wanted: FileSet, copies: Mapping[str, bytes], snapshot: Snapshot
 ) -> FileSet:
-    """Roots and exclusions whose closure is exactly `copies`."""
+    """`wanted`, with roots and exclusions whose closure is exactly `copies`."""
     needs = {
         path: set(references(path, data, snapshot.ids))
         for path, data in snapshot.read(copies).items()
@@ -114,7 +116,7 @@ def _file_set(
     usual = [root for roots in USUAL_ROOTS.values() for root in roots]
     roots = [
         root
-        for root in wanted or usual
+        for root in wanted.files or usual
         if root in copies or (is_glob(root) and any(matches_any(path, [root]) for path in copies))
     ]
     named = {path for path in snapshot.ids if matches_any(path, roots)}
@@ -125,13 +127,14 @@ def _file_set(
         if path not in reached and path not in named:
             roots.append(path)
         _reach(path, needs, reached)
-    lacking = sorted((included | named) - copies.keys())
+    absent = (included | named) - copies.keys()
+    lacking = sorted(path for path in absent if not matches_any(path, wanted.exclude))
     if lacking:
         title = (
-            f"excluded {plural(len(lacking), 'file')} that the roots need and {folder.into} lacks:"
+            f"excluded {plural(len(lacking), 'file')} that the roots need and {wanted.into} lacks:"
         )
         context.session.warn("\n".join([title, *lacking]))
-    return FileSet(folder.into, tuple(roots), tuple(lacking), folder.flatten)
+    return replace(wanted, files=tuple(roots), exclude=(*wanted.exclude, *lacking))
 
 
 def _reach(path: str, needs: Mapping[str, set[str]], reached: set[str]) -> None:
@@ -139,15 +142,6 @@ def _reach(path: str, needs: Mapping[str, set[str]], reached: set[str]) -> None:
         reached.add(path)
         for needed in needs[path]:
             _reach(needed, needs, reached)
-
-
-def _release_if_tracked(context: Context, commit: str) -> str | None:
-    if not context.project.config.tracks_releases:
-        return None
-    tag = release_built_from(context, commit, ignore_requirements=False)
-    if tag is None:
-        context.session.warn(f"no release was built from {commit[:7]}; name yours with --release")
-    return tag
 
 
 def _refuse_other_patches(vendored: Vendored) -> None:

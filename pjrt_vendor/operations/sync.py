@@ -1,16 +1,18 @@
 """`sync` and `patch`: rebuild the project at its locked pin."""
 
+import contextlib
 import os
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from pjrt_vendor.core.errors import UsageError, did_you_mean
+from pjrt_vendor.core.errors import OutsideError, UsageError, did_you_mean
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.core.text import normalize, sha256
+from pjrt_vendor.operations.steps import requirements
 from pjrt_vendor.operations.steps.build import build
 from pjrt_vendor.operations.steps.context import Context, Pin
 from pjrt_vendor.operations.steps.outcome import Outcome
-from pjrt_vendor.operations.steps.pin import release_built_from
+from pjrt_vendor.operations.steps.pin import release_or_warning
 from pjrt_vendor.operations.steps.plan import hand_edit_hashes, hand_edits, make_plan
 from pjrt_vendor.operations.steps.validate import validate
 from pjrt_vendor.operations.steps.vendor import Vendored, refuse_outdated, vendor
@@ -78,15 +80,18 @@ def _rebuild(
 
 
 def _locked_pin(context: Context) -> Pin:
-    """The locked pin, with the commit's release if the config has just begun to track them."""
+    """The locked pin, with a release looked up and judged if the config has new needs of one."""
     project, config, lock = context.project, context.project.config, context.project.lock
     if not config.needs_pin:
         return context.locked_pin
     commit, sections = project.pinned_commit(), section_hashes(config)
     is_new = any(sections.get(name) != lock.config.get(name) for name in ("plugins", "releases"))
-    if config.tracks_releases and lock.release is None and is_new:
-        return Pin(commit, release_built_from(context, commit, ignore_requirements=False))
-    return context.locked_pin
+    if not (config.tracks_releases and is_new):
+        return context.locked_pin
+    if tag := lock.release or release_or_warning(context, commit):
+        with contextlib.suppress(OutsideError):  # A warning is no reason to need the network.
+            requirements.enforce(context, tag, ignore=True)
+    return Pin(commit, tag)
 
 
 def _vendored_path(project: Project, name: Path) -> str:

@@ -26,9 +26,9 @@ class ConfigDraft:
         table = self._given.table(group)
         return table.path("into") if "into" in table.values else None
 
-    def roots(self, group: str) -> list[str]:
+    def paths(self, group: str, key: str) -> list[str]:
         table = self._given.table(group)
-        return [table.path("files", root) for root in table.strings("files")]
+        return [table.path(key, path) for path in table.strings(key)]
 
     def without_file_sets(self) -> Config:
         """Enough to reach upstream, from a config whose file sets may name only a folder."""
@@ -38,7 +38,9 @@ class ConfigDraft:
         return read_config(toml.Table(needed, self._name))
 
     def set_files(self, group: str, file_set: FileSet) -> None:
-        table = self._top.setdefault(group, tomlkit.table())
+        if group not in self._top:
+            self._top[group] = {}  # A dict suits an inline table too.
+        table = self._top[group]
         if self.folder(group) != file_set.into:
             table["into"] = file_set.into
         for key, paths in (("files", file_set.files), ("exclude", file_set.exclude)):

@@ -21,7 +21,13 @@ def section_hashes(config: Config) -> dict[str, str]:
         "releases": config.releases,
         "plugins": config.plugins,
     }
-    return {name: fingerprint(value) for name, value in sections.items() if _plain(value)}
+    # Even an empty `[releases]` has a meaning, unless a plugin has that meaning already.
+    plugins_track = dataclasses.replace(config, releases=None).tracks_releases
+    return {
+        name: fingerprint(value)
+        for name, value in sections.items()
+        if _plain(value) or (name == "releases" and value and not plugins_track)
+    }
 
 
 def fingerprint(value: object) -> str:

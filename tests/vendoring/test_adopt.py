@@ -94,6 +94,19 @@ def test_takes_folders_from_a_config_and_keeps_its_comments(unconfigured, worksp
     workspace.run("check", "--upstream")
 
 
+def test_keeps_the_exclusions_of_a_config_written_inline(unconfigured, workspace):
+    copy_by_hand(workspace, FIRST)
+    workspace.write(
+        "pyproject.toml", '[tool]\npjrt-vendor = {headers = {exclude = ["**/old.h"]}}\n'
+    )
+    workspace.run("init", "--adopt", "--release", "v1.0.0")
+    assert 'exclude = ["**/old.h"]' in workspace.read("pyproject.toml")
+    assert {file["upstream"] for file in workspace.lock["files"].values()} == {
+        *(API, FFI, OPTIONS, "xla/data.proto")
+    }
+    workspace.run("check", "--upstream")
+
+
 def test_nothing_to_adopt(unconfigured, workspace):
     workspace.write("src/own.h", "int x;\n")
     assert workspace.error("init", "--adopt", code=2)["code"] == "nothing-to-adopt"

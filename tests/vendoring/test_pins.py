@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from pjrt_vendor.core.settings import Bump
 from pjrt_vendor.transform.bump import apply_bump
-from tests.vendoring.world import CUDA_13
+from tests.vendoring.world import CUDA_13, ROOTS
 
 OLD_GPU = '[plugins.cuda]\nplatforms = ["Linux-x86_64"]\ncompute_capabilities = ["6.1"]\n'
 
@@ -57,6 +57,27 @@ def test_commit_and_release_pin_separately(world, workspace):
 def test_unknown_release_suggests_a_known_one(world, workspace):
     error = workspace.error("upgrade", "--release", "v2.0.1", code=2)
     assert (error["code"], "v2.0.0" in error["hint"]) == ("unknown-release", True)
+
+
+def test_sync_finds_the_release_once_an_empty_table_asks_for_it(world, workspace):
+    workspace.env |= {"PJRT_VENDOR_SOURCE_URL": world.xla.url}
+    workspace.env |= {"PJRT_VENDOR_RELEASES_URL": world.zml.url}
+    workspace.configure(ROOTS)
+    workspace.run("upgrade", "--commit", world.first)
+    workspace.configure(ROOTS, "[releases]")
+    assert workspace.run("sync", "--json").json["new"]["release"] == "v1.0.0"
+
+
+def test_sync_warns_of_a_new_requirement_that_the_pin_does_not_meet(world, workspace):
+    workspace.run("upgrade", "--latest")
+    world.configure("[plugins.cuda]\ncompute_capabilities = ['6.1']")
+    assert workspace.run("sync", "--json").json["warnings"] == [
+        "v2.0.0 lacks compute capability 6.1, which [plugins.cuda] requires"
+    ]
+
+
+def test_release_given_as_a_commit_is_pointed_to_its_option(world, workspace):
+    assert "--release" in workspace.error("upgrade", "--commit", "v1.0.0", code=2)["hint"]
 
 
 def test_sync_finds_the_release_once_plugins_are_added(world, workspace):

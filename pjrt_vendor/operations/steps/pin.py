@@ -42,6 +42,17 @@ def release_built_from(context: Context, commit: str, *, ignore_requirements: bo
     return _best_of(context, tags, ignore_requirements) if tags else None
 
 
+def release_or_warning(context: Context, commit: str) -> str | None:
+    """For a project that has its commit, and now needs a release too."""
+    tag = release_built_from(context, commit, ignore_requirements=False)
+    if tag is None:
+        context.session.warn(
+            f"no release was built from {commit[:7]}; "
+            f"name yours with `pjrt-vendor upgrade --commit {commit[:7]} --release TAG`"
+        )
+    return tag
+
+
 def warn_of_mismatch(context: Context, commit: str, tag: str) -> None:
     built_from = context.catalog.get(tag).commit
     if built_from and built_from != commit:
