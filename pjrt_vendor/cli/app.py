@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from pjrt_vendor import __version__
-from pjrt_vendor.cli.terminal import Terminal
+from pjrt_vendor.cli.terminal import SHARED_OPTIONS, Terminal
 from pjrt_vendor.core.errors import UsageError
 
 #: Each is `main` in the module of that name under `commands`: a function, or a typer group.
@@ -50,7 +50,8 @@ def build_app(only: str | None = None) -> typer.Typer:
         if isinstance(entry, typer.Typer):
             app.add_typer(entry, name=name)
         else:
-            app.command(name)(entry)
+            # Left alone, typer cuts a long summary short where it could wrap it.
+            app.command(name, short_help=(entry.__doc__ or "").split("\n")[0])(entry)
     return app
 
 
@@ -61,5 +62,7 @@ def run_app(arguments: list[str]) -> int:
         return build_app(name)(arguments, prog_name="pjrt-vendor", standalone_mode=False) or 0
     except typer.TyperException as error:
         help_command = " ".join(filter(None, ("pjrt-vendor", name, "--help")))
-        failure = UsageError(error.format_message(), hint=f"See `{help_command}`.")
+        is_early = any(arguments[0] in flags for flags, _ in SHARED_OPTIONS.values())
+        hint = f"Put {arguments[0]} after the command." if is_early else f"See `{help_command}`."
+        failure = UsageError(error.format_message(), hint=hint)
         return Terminal(as_json="--json" in arguments).fail(failure)

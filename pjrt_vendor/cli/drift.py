@@ -3,7 +3,14 @@
 from pjrt_vendor.cli.terminal import Terminal
 from pjrt_vendor.core.errors import FindingError
 from pjrt_vendor.core.text import plural
-from pjrt_vendor.operations.check import check
+from pjrt_vendor.operations.check import MISSING_LOCK, check
+
+_EDITED = (
+    "`pjrt-vendor sync` restores missing files, and takes in edits to the config and patches. "
+    "`pjrt-vendor patch` keeps edits to vendored files, and `pjrt-vendor sync --force` "
+    "discards them."
+)
+_NO_LOCK = "Restore the lock, or make one with `pjrt-vendor upgrade --latest`."
 
 
 def show_drift(terminal: Terminal, *, upstream: bool = False) -> None:
@@ -14,8 +21,7 @@ def show_drift(terminal: Terminal, *, upstream: bool = False) -> None:
             terminal.line((path, "bold"), f": {reason}", even_if_quiet=True)
         raise FindingError(
             f"the project has drifted from its lock in {plural(len(drift), 'place')}",
-            hint="`pjrt-vendor sync` takes in edits to the config and patches. `pjrt-vendor patch` "
-            "keeps edits to vendored files, and `pjrt-vendor sync --force` discards them.",
+            hint=_NO_LOCK if drift == [MISSING_LOCK] else _EDITED,
             code="drift",
             details=result,
         )

@@ -72,7 +72,7 @@ def _count(terminal: Terminal, comparison: Comparison) -> str:
 
 def _show_comparison(terminal: Terminal, comparison: Comparison) -> None:
     changes = comparison.changes
-    uses = [f"{use.path}:{use.line}  {use.name}" for use in comparison.uses]
+    uses = [(f"{use.path}:{use.line}", use.name) for use in comparison.uses]
     if terminal.verbose:
         breaking = [(",".join(each.breaks), describe(each)) for each in changes if each.breaks]
         others: Sequence[tuple[str, str]] = [
@@ -83,9 +83,9 @@ def _show_comparison(terminal: Terminal, comparison: Comparison) -> None:
         if len(breaking) > _MOST_BREAKS:
             breaking[_MOST_BREAKS - 1 :] = [("", f"and {len(breaking) - _MOST_BREAKS + 1} more")]
         if len(uses) > _MOST_USES:
-            uses[_MOST_USES - 1 :] = [f"and {len(uses) - _MOST_USES + 1} more"]
+            uses[_MOST_USES - 1 :] = [(f"and {len(uses) - _MOST_USES + 1} more", "")]
     _section(terminal, "What breaks", [((label, "red"), text) for label, text in breaking])
-    _section(terminal, "Where your code uses it", [(use,) for use in uses])
+    _section(terminal, "Where your code uses it", uses)
     _section(terminal, "Other changes", [((label, "dim"), text) for label, text in others])
 
 

@@ -18,13 +18,14 @@ class Drift(NamedTuple):
     reason: str
 
 
+MISSING_LOCK = Drift(LOCK_NAME, "is missing")
+
+
 def check(session: Session, *, upstream: bool) -> tuple[Lock, list[Drift]]:
     # Holding the project keeps a running upgrade from showing as drift.
     with changing_project(session) as project:
         if project.lock == Lock() and project.config.needs_pin:
-            return project.lock, [
-                Drift(LOCK_NAME, "is missing; run `pjrt-vendor upgrade --latest`")
-            ]
+            return project.lock, [MISSING_LOCK]
         drift = [*_config(project), *_patches(project), *_files(project), *_bumps(project)]
         if upstream and not drift:
             drift = list(_against_upstream(project, session))

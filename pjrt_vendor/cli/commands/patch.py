@@ -12,7 +12,7 @@ def main(
     terminal: Terminal,
     files: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[FILE]...", help="Vendored files. By default, all edited ones."),
+        typer.Argument(metavar="FILE", help="Vendored files. By default, all edited ones."),
     ] = None,
 ) -> None:
     """Save edits to vendored files as their patches.

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -49,9 +50,10 @@ def main(
             "say what to do, in one way",
             hint="Give --latest; or --commit, --release or both; or --continue; or --abort alone.",
         )
-    if report and (report.is_dir() or not report.parent.is_dir()):
+    if report and not _can_write(report):
         raise UsageError(
-            f"the report cannot be written to {report}", hint="Name a file in a folder that exists."
+            f"the report cannot be written to {report}",
+            hint="Name a file in a folder that exists, and that you may write to.",
         )
     if abort:
         upgrade.abort_upgrade(terminal)
@@ -67,3 +69,9 @@ def main(
         text = upgrade_markdown(outcome, terminal.warnings)
         report.write_text(text, encoding="utf-8", errors="replace", newline="\n")
     show_outcome(terminal, outcome, dry_run=dry_run)
+
+
+def _can_write(file: Path) -> bool:
+    if file.exists():
+        return not file.is_dir() and os.access(file, os.W_OK)
+    return file.parent.is_dir() and os.access(file.parent, os.W_OK)
