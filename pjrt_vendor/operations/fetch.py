@@ -143,7 +143,7 @@ def _plan(project: Project, plugin: Plugin, platform: str, catalog: Catalog, loc
 
 def _hashes(project: Project, jobs: list[_Job], catalog: Catalog) -> dict[Key, LockedPlugin]:
     """Of the downloads that succeeded, whatever became of the others."""
-    hashes = {}
+    hashes: dict[Key, LockedPlugin] = {}
     for job in jobs:
         if job.entry and not trusted_entry(project, job.plugin.name, job.platform, job.origin):
             # As `sync` would, so that the lock does not depend on which host fetches first.
