@@ -10,7 +10,7 @@ from pjrt_vendor.operations.steps.context import Context, Pin, merged
 from pjrt_vendor.operations.steps.pin import commit_of, release_built_from
 from pjrt_vendor.project.project import project_or_defaults
 from pjrt_vendor.upstream.closure import USUAL_ROOTS, Groups, collect, is_glob, matches_any
-from pjrt_vendor.upstream.moves import find_moves, likely_homes
+from pjrt_vendor.upstream.moves import likely_homes, moves_to
 from pjrt_vendor.upstream.source import Snapshot
 
 
@@ -23,7 +23,7 @@ def diff(session: Session, old_name: str, new_name: str) -> tuple[Pin, Pin, Comp
         before, after = context.source.at(old.commit), context.source.at(new.commit)
         if old.commit != new.commit:
             old_files, new_files = _files(context, before, after), _files(context, after, before)
-            moves = find_moves(merged(old_files), merged(new_files))
+            moves = moves_to(after, merged(old_files), merged(new_files))
             changes += source_changes(context, old_files, new_files, moves)
     in_project = (project.root / project.config_name).exists()
     return old, new, finish(project, changes, in_project=in_project)

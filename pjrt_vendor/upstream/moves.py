@@ -21,7 +21,14 @@ def similarity(one: bytes, other: bytes) -> float:
     return 2 * (ours & theirs).total() / ((ours.total() + theirs.total()) or 1)
 
 
-def find_moves(old: Mapping[str, bytes], new: Mapping[str, bytes]) -> dict[str, str]:
+def moves_to(
+    snapshot: Snapshot, old: Mapping[str, bytes], new: Mapping[str, bytes]
+) -> dict[str, str]:
+    """A file that has only left the set, and is still whole in `snapshot`, has not moved."""
+    return _find_moves(old, snapshot.read(old.keys() - new.keys()) | dict(new))
+
+
+def _find_moves(old: Mapping[str, bytes], new: Mapping[str, bytes]) -> dict[str, str]:
     """Old path to new path. A file that left a forwarding stub behind has moved too."""
     arrived = [path for path in new if path not in old]
     left = [
@@ -60,7 +67,7 @@ def likely_homes(path: str, snapshot: Snapshot, other: Snapshot | None) -> list[
         )
     )
     for candidates in (fresh[:1], fresh[:_MOST_CANDIDATES]):
-        if moves := find_moves(other.read([path]), snapshot.read(candidates)):
+        if moves := _find_moves(other.read([path]), snapshot.read(candidates)):
             return [moves[path]]
     return []
 

@@ -81,6 +81,15 @@ def test_patch_whose_file_left_is_kept_and_reported(world, workspace):
     assert workspace.snapshot("patches") == before
 
 
+def test_patch_does_not_jump_to_a_lookalike_while_its_file_remains(world, workspace):
+    world.vendor_first()
+    world.save_edit(OLD, "old 10\n", "mine\n")
+    other = "xla/ffi/api/other.h"
+    result = upgrade_to(world, {other: FIRST[OLD] + "// more\n", FFI: f'#include "{other}"\n'})
+    assert [patch["status"] for patch in result["patches"]] == ["unused"]
+    assert "mine" not in workspace.read(f"vendor/include/{other}")
+
+
 def test_conflicts_are_all_reported_and_change_nothing(conflicted, workspace):
     assert conflicted["error"]["code"] == "conflict"
     assert conflicted["conflicts"] == [{"path": p, "copy": f"{COPIES}/{p}"} for p in (FFI, API)]

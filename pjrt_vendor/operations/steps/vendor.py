@@ -12,7 +12,7 @@ from pjrt_vendor.operations.steps.patching import Bases, Patched, apply_patches
 from pjrt_vendor.operations.steps.rules import apply_rules, apply_rules_that_fit
 from pjrt_vendor.project.patch_files import read_patch_files
 from pjrt_vendor.upstream.closure import Groups, collect
-from pjrt_vendor.upstream.moves import find_moves
+from pjrt_vendor.upstream.moves import moves_to
 from pjrt_vendor.upstream.source import API_HEADER, Snapshot
 
 _LICENSE = "LICENSE"
@@ -39,7 +39,7 @@ def vendor(context: Context, commit: str | None, edits: Mapping[str, bytes]) -> 
     earlier = None if commit == project.lock.commit else context.locked_snapshot
     pristine = _pristine(context, snapshot, earlier)
     old = context.locked_files if earlier else {}
-    moves = find_moves(merged(old), merged(pristine))
+    moves = moves_to(snapshot, merged(old), merged(pristine))
     bases = Bases(
         new=apply_rules(config, snapshot, pristine, moves),
         old=apply_rules_that_fit(config, earlier, old, moves) if earlier and patch_files else {},
