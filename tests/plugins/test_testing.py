@@ -103,7 +103,7 @@ def test_failures_are_vendor_errors(tmp_path):
     (tmp_path / "include").symlink_to(tiny.cpu_plugin().parent / "include")
     with pytest.raises(VendorError, match="aborted"):
         run(path, "")
-    with pytest.raises(VendorError, match="neither a file nor a plugin"):
+    with pytest.raises(VendorError, match="cpu is not a file, and there is no project here"):
         run("cpu", "")
     with pytest.raises(VendorError, match=r"absent\.mlir"):
         run(path, "absent.mlir")

@@ -46,7 +46,8 @@ def find_target(
     if not path.is_file():
         if project and str(plugin) == path.name:
             raise unknown_plugin(project, path.name, ", and no file has that name")
-        raise UsageError(f"{plugin} is not a file", hint=_GIVE_A_PATH, code="unknown-plugin")
+        problem = f"{plugin} is not a file" + ("" if project else ", and there is no project here")
+        raise UsageError(problem, hint=_GIVE_A_PATH, code="unknown-plugin")
     backend = _BACKEND_IN_NAME.search(path.name.lower())
     return Target(path.name, path.absolute(), backend[0] if backend else None)
 
