@@ -64,5 +64,5 @@ def run_app(arguments: list[str]) -> int:
         help_command = " ".join(filter(None, ("pjrt-vendor", name, "--help")))
         is_early = any(arguments[0] in flags for flags, _ in SHARED_OPTIONS.values())
         hint = f"Put {arguments[0]} after the command." if is_early else f"See `{help_command}`."
-        failure = UsageError(error.format_message(), hint=hint)
+        failure = UsageError(error.format_message().replace("Value error, ", ""), hint=hint)
         return Terminal(as_json="--json" in arguments).fail(failure)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from pjrt_vendor.core.errors import FindingError, UsageError
+from pjrt_vendor.core.errors import FindingError, UsageError, VendorError
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.core.text import plural, sha256
 from pjrt_vendor.operations.steps.build import build
@@ -83,7 +83,12 @@ def _move(
         if not options.dry_run:
             _wait(project, pin, discard, vendored, edits, waiting)
         return replace(outcome, conflicts=conflicts, failure=failure)
-    plan = make_plan(project, build(context, pin, vendored), discard=discard)
+    try:
+        built = build(context, pin, vendored)
+    except VendorError as error:
+        # The report often says why a generator or a bump no longer works.
+        return replace(outcome, failure=error)
+    plan = make_plan(project, built, discard=discard)
     if not options.dry_run:
         write_files(project.root, plan.writes | (pending.clearing(project) if waiting else {}))
     return replace(outcome, files=plan.files, changed=bool(plan.writes))

@@ -89,4 +89,4 @@ def _why_unknown(name: str, release: str | None) -> str:
         return "It comes from a ZML release. Add [releases] to the config, and pin one."
     if name == "plugin_version":
         return f"{release} has no version number. Use {{release}}."
-    return f"ZML's build settings do not state it for {release}. Remove that [[bump]]."
+    return "ZML's build settings do not state it, or the cuda plugin is not ZML's. Remove it."

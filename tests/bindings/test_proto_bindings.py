@@ -142,6 +142,8 @@ def test_python_works_beside_another_version(python_project, tmp_path, implement
 )
 def test_python_works_on_the_runtime_that_is_printed(workspace, upgrade, root, runtime, script):
     assert f"protobuf>={runtime} " in upgrade(PYTHON, f'files = ["xla/{root}.proto"]').err
+    if runtime == "4.22" and sys.version_info >= (3, 14):
+        pytest.skip("protobuf 4 does not import on this Python")
     wanted = f"protobuf=={runtime}.0"
     folder = material.once(wanted, lambda to: material.pip("install", "--target", to, wanted))
     python(workspace, "-S", "-c", script, PYTHONPATH=str(folder))

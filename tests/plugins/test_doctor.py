@@ -215,3 +215,10 @@ def test_a_fault_is_laid_at_its_step(workspace, change, name, diagnosis):
 def test_wrong_usage(workspace, arguments):
     workspace.write("p.so", "")
     assert workspace.error("doctor", *arguments, code=2)["hint"]
+
+
+def test_a_plugin_that_cannot_be_fetched_keeps_the_checks_before_it(workspace, standin):
+    workspace.configure(f"[plugins.good]\npath = '{standin.plugin}'\n[plugins.gone]\npath = 'x.so'")
+    result = workspace.run("doctor", "--json", code=3).json
+    assert (result["ok"], result["error"]["code"]) == (False, "not-found")
+    assert {check["plugin"] for check in result["checks"]} == {"good"}

@@ -89,6 +89,8 @@ def cpu_plugin():
 
 def jax_folder():
     """For PYTHONPATH. This JAX speaks the CPU plugin's version."""
+    if sys.version_info >= (3, 15):
+        pytest.skip("jaxlib 0.8.1 has no wheel for this Python")
     name = f"jax-0.8.1-{sys.implementation.cache_tag}"
     return material.once(name, lambda to: material.pip("install", "--target", to, "jax==0.8.1"))
 

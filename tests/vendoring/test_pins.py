@@ -136,6 +136,27 @@ def test_held_back_plugin_keeps_its_cuda(world, workspace):
     assert workspace.read("version.R") == 'x = "v2.0.0 13.0.2"'
 
 
+def test_another_makers_cuda_plugin_has_no_cuda_values(world, workspace):
+    other = "[plugins.cuda]\npath = 'libpjrt_cuda.so'"
+    world.vendor_first(other)
+    changes = workspace.run("upgrade", "--latest", "--json").json["changes"]
+    assert not [change for change in changes if change["area"] in ("cuda", "gpu")]
+    workspace.write("version.R", 'x = "?"')
+    world.configure(bump("{cuda}"), other)
+    assert workspace.error("sync", code=2)["code"] == "unknown-value"
+    world.configure(bump("{cuda}"), "[plugins.cuda]")
+    workspace.run("sync")
+    assert workspace.read("version.R") == 'x = "13.0.2"'
+
+
+def test_report_survives_a_late_failure(world, workspace):
+    workspace.write("version.R", 'x = "?"')
+    world.vendor_first(bump("{release}"))
+    workspace.write("version.R", "nothing to match")
+    result = workspace.run("upgrade", "--latest", "--dry-run", "--json", code=1).json
+    assert (result["error"]["code"], result["changes"][0]["name"]) == ("no-match", "CUDA")
+
+
 def test_bump_knows_every_value_and_keeps_other_bytes(world, workspace):
     names = "commit short_commit release plugin_version api_version cuda cuda_major"
     names += " cuda_major_minor cudnn nvshmem"

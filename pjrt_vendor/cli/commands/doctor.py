@@ -6,7 +6,7 @@ import typer
 
 from pjrt_vendor.cli.command import command
 from pjrt_vendor.cli.terminal import Span, Terminal
-from pjrt_vendor.core.errors import FindingError, UsageError
+from pjrt_vendor.core.errors import FindingError, UsageError, VendorError
 from pjrt_vendor.core.gpu import parse_capability
 
 if TYPE_CHECKING:
@@ -62,9 +62,14 @@ def main(
         read_program(program, arg or []) if program else BUILT_IN, timeout, elsewhere
     )
     checks = []
-    for name, found in doctor(find_project(terminal), plugin, question, terminal):
-        _show(terminal, name, found)
-        checks += [{"plugin": name, **check._asdict()} for check in found]
+    try:
+        for name, found in doctor(find_project(terminal), plugin, question, terminal):
+            _show(terminal, name, found)
+            checks += [{"plugin": name, **check._asdict()} for check in found]
+    except VendorError as error:
+        # One plugin that cannot be fetched takes nothing from the checks of the others.
+        error.details = {"ok": False, "checks": checks}
+        raise
     _conclude(terminal, checks, "on that machine" if elsewhere else "here")
 
 

@@ -69,32 +69,29 @@ def build(context: Context, pin: Pin, vendored: Vendored, *, afresh: bool = Fals
 def pinned_lock(context: Context, pin: Pin) -> Lock:
     """The project's lock with the facts of `pin`, and the old files and plugins."""
     config, old = context.project.config, context.project.lock
-    held = _held_cuda_release(config)
-    cuda = old.cuda
-    if (tag := held or pin.release) != (old.cuda_release or old.release):
-        release = context.catalog.get(tag) if tag else None
-        cuda = {"cuda": release.cuda, **release.cuda_libraries} if release and release.cuda else {}
+    sections, tag = section_hashes(config), cuda_release(config, pin.release)
+    cuda = old.cuda if tag else {}
+    is_same = tag == (old.cuda_release or old.release)
+    if tag and not (is_same and (cuda or sections.get("plugins") == old.config.get("plugins"))):
+        release = context.catalog.get(tag)
+        cuda = {"cuda": release.cuda, **release.cuda_libraries} if release.cuda else {}
     return replace(
         old,
         commit=pin.commit,
         api_version=context.source.at(pin.commit).api_version() if pin.commit else None,
         release=pin.release,
-        cuda_release=held,
+        cuda_release=None if tag == pin.release else tag,
         cuda=cuda,
-        config=section_hashes(config),
+        config=sections,
     )
 
 
-def _held_cuda_release(config: Config) -> str | None:
-    """The release that a cuda plugin is held at, unless some platform follows the project's."""
-    tags = [
-        source.release
-        for plugin in config.plugins.values()
-        if plugin.backend == "cuda"
-        for source in plugin.sources
-        if source.from_release
-    ]
-    return tags[0] if tags and all(tags) else None
+def cuda_release(config: Config, pinned: str | None) -> str | None:
+    """The release that the cuda plugin comes from, or None if it is another maker's."""
+    plugins = [plugin for plugin in config.plugins.values() if plugin.backend == "cuda"]
+    sources = [source for plugin in plugins for source in plugin.sources]
+    tags = [source.release or pinned for source in sources if source.from_release]
+    return pinned if pinned in tags or not plugins else next(iter(tags), None)
 
 
 def _bump(project: Project, lock: Lock) -> dict[str, bytes]:

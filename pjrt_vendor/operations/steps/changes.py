@@ -11,7 +11,7 @@ from pjrt_vendor.compare.files import compare_files
 from pjrt_vendor.compare.releases import compare_builds, compare_cuda
 from pjrt_vendor.core.errors import VendorError
 from pjrt_vendor.core.release import Release
-from pjrt_vendor.operations.steps.build import pinned_lock
+from pjrt_vendor.operations.steps.build import cuda_release
 from pjrt_vendor.operations.steps.context import Context, Pin, merged
 from pjrt_vendor.operations.steps.uses import Use, find_uses
 from pjrt_vendor.operations.steps.vendor import Vendored
@@ -28,7 +28,6 @@ class Comparison:
 
 def compare_with_lock(context: Context, pin: Pin, vendored: Vendored) -> Comparison:
     old, config = context.project.lock, context.project.config
-    new = pinned_lock(context, pin)
     held = {
         plugin.backend
         for plugin in config.plugins.values()
@@ -36,8 +35,8 @@ def compare_with_lock(context: Context, pin: Pin, vendored: Vendored) -> Compari
     }
     changes = release_changes(
         context,
-        (old.release, new.release),
-        (old.cuda_release or old.release, new.cuda_release or new.release),
+        (old.release, pin.release),
+        (old.cuda_release or old.release, cuda_release(config, pin.release)),
         held,
     )
     if old.commit not in (None, pin.commit):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from pjrt_vendor.core.errors import FindingError
+from pjrt_vendor.core.errors import VendorError
 from pjrt_vendor.operations.steps.changes import Comparison
 from pjrt_vendor.operations.steps.context import Pin
 from pjrt_vendor.operations.steps.patching import PatchOutcome
@@ -29,4 +29,4 @@ class Outcome:
     comparison: Comparison = field(default_factory=Comparison)
     conflicts: Sequence[Conflict] = ()
     #: Why it stopped short. The rest of the outcome is still worth showing.
-    failure: FindingError | None = None
+    failure: VendorError | None = None
