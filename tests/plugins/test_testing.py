@@ -144,6 +144,22 @@ def test_an_argument_that_cannot_be_passed_is_named(argument, why):
     assert why in caught.value.message
 
 
+@pytest.mark.parametrize(("method", "meant"), [("resolve_neg", -1 - 2j), ("resolve_conj", 1 - 2j)])
+def test_a_view_held_as_a_flag_is_read_as_its_values(method, meant):
+    view = Exporter(np.array([1 + 2j]).__dlpack__)
+    setattr(view, method, lambda: np.array([meant]))
+    assert np.from_dlpack(Array(*dlpack.read(view, "it"))).tolist() == [meant]
+
+
+def test_pytorch_views_survive_dlpack_both_ways():
+    torch = pytest.importorskip("torch", reason="PyTorch is too large to install for one test")
+    real = torch.arange(1.0, 7.0).reshape(2, 3)
+    conjugate = torch.complex(real, real).conj()
+    for view in (real.T, real[0].expand(4, 3), real.bfloat16(), conjugate, conjugate.imag):
+        back = torch.from_dlpack(Array(*dlpack.read(view, "it")))
+        assert (back.dtype, back.tolist()) == (view.dtype, view.tolist())
+
+
 @given(ANY_ARRAY, st.data())
 def test_any_view_survives_dlpack_both_ways(array, data):
     view = array[(*(data.draw(st.slices(side)) for side in array.shape), ...)]

@@ -92,6 +92,10 @@ def _capsule_of(array: Any, what: str) -> object:
             what, f"a {type(array).__name__} has no __dlpack__", "Wrap it in numpy.asarray(...)."
         )
     try:
+        # PyTorch can hold a view's conjugation or sign as a flag, which DLPack cannot carry.
+        for resolve in ("resolve_conj", "resolve_neg"):
+            if hasattr(array, resolve):
+                array = getattr(array, resolve)()
         try:
             # Only a versioned capsule can carry a read-only array.
             return array.__dlpack__(max_version=(1, 0))
