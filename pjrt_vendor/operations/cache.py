@@ -121,10 +121,11 @@ def _remove(item: Item, session: Session) -> bool:
         for path in _small_entries(item.path):
             path.unlink(missing_ok=True)
         return True
-    from filelock import Timeout
+    from filelock import FileLock, Timeout
 
+    lock = FileLock(store.lock_path(item.path.name.removesuffix(".partial")))
     try:
-        with store.lock_of(item.path.name.removesuffix(".partial")).acquire(blocking=False):
+        with lock.acquire(blocking=False):
             if item.path.exists():
                 shutil.rmtree(item.path)
     except Timeout:

@@ -13,20 +13,17 @@ import json
 import os
 import shutil
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pjrt_vendor.core.cache import cache_dir, recall, remember
 from pjrt_vendor.core.errors import FindingError, OutsideError
+from pjrt_vendor.core.file_lock import holding
 from pjrt_vendor.core.paths import is_plain
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.core.text import sha256
 from pjrt_vendor.plugins.sources import Origin
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
 
 ARCHIVE = "archive"
 FILES = "files"
@@ -88,27 +85,13 @@ def has_entry_layout(folder: Path) -> bool:
     return all(path.name.startswith((ARCHIVE, FILES, RECORD)) for path in folder.iterdir())
 
 
-def lock_of(key: str) -> "BaseFileLock":
-    from filelock import FileLock
-
+def lock_path(key: str) -> Path:
     plugins_dir().mkdir(parents=True, exist_ok=True)
-    return FileLock(plugins_dir() / f"{key}.lock")
+    return plugins_dir() / f"{key}.lock"
 
 
-@contextlib.contextmanager
-def _held(key: str, session: Session, asset: str) -> Iterator[None]:
-    from filelock import Timeout
-
-    lock = lock_of(key)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        session.note(f"waiting for another download of {asset}")
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
+def _held(key: str, session: Session, asset: str) -> contextlib.AbstractContextManager[None]:
+    return holding(lock_path(key), lambda: session.note(f"waiting for another download of {asset}"))
 
 
 def file_sha256(path: Path) -> str:

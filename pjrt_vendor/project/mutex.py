@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from pjrt_vendor.core.errors import ConfigError
+from pjrt_vendor.core.file_lock import holding
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.core.text import sha256
 
@@ -55,11 +56,5 @@ def _lock_folder(root: Path, before_waiting: Callable[[], None], stack: ExitStac
 def _lock_file(key: str, before_waiting: Callable[[], None], stack: ExitStack) -> None:
     import tempfile
 
-    from filelock import FileLock, Timeout
-
-    lock = FileLock(Path(tempfile.gettempdir()) / f"pjrt-vendor-{key}.lock")
-    try:
-        stack.enter_context(lock.acquire(blocking=False))
-    except Timeout:
-        before_waiting()
-        stack.enter_context(lock.acquire())
+    path = Path(tempfile.gettempdir()) / f"pjrt-vendor-{key}.lock"
+    stack.enter_context(holding(path, before_waiting))
