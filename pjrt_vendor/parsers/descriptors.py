@@ -91,8 +91,14 @@ def cardinality(field: Element, types: Mapping[str, Element]) -> str:
         return "map" if map_entry(field, types) else "repeated"
     if proto.label == Field.LABEL_REQUIRED or presence == FeatureSet.LEGACY_REQUIRED:
         return "required"
-    always = proto.type == Field.TYPE_MESSAGE or proto.HasField("oneof_index") or proto.extendee
-    return "explicit" if always or presence == FeatureSet.EXPLICIT else "implicit"
+    is_explicit = always_has_presence(field) or presence == FeatureSet.EXPLICIT
+    return "explicit" if is_explicit else "implicit"
+
+
+def always_has_presence(field: Element) -> bool:
+    """Whatever its features say, and in proto3 without `optional`."""
+    proto = field.proto
+    return bool(proto.type == Field.TYPE_MESSAGE or proto.HasField("oneof_index") or proto.extendee)
 
 
 def map_entry(field: Element, types: Mapping[str, Element]) -> Element | None:

@@ -6,7 +6,7 @@ from google.protobuf.descriptor_pb2 import FeatureSet, FileDescriptorProto
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto as Field
 from google.protobuf.message import Message
 
-from pjrt_vendor.parsers.descriptors import Element, elements
+from pjrt_vendor.parsers.descriptors import Element, always_has_presence, elements
 from pjrt_vendor.transform.editions.source import Source
 
 #: Imports that only declare features. An older protoc does not have them.
@@ -82,10 +82,7 @@ class _Editor:
             expanded = features.repeated_field_encoding == FeatureSet.EXPANDED
             if expanded and proto.type not in _UNPACKABLE:
                 self.source.add_option(last, b"packed = false")
-        elif features.field_presence == FeatureSet.EXPLICIT and not (
-            # These have presence in proto3 as they stand.
-            proto.type == Field.TYPE_MESSAGE or proto.HasField("oneof_index") or proto.extendee
-        ):
+        elif features.field_presence == FeatureSet.EXPLICIT and not always_has_presence(element):
             self.source.pieces[first] = b"optional " + self.source.pieces[first]
 
     def _place(self, *path: int) -> tuple[int, int]:
