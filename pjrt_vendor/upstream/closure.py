@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cache
 
 from pjrt_vendor.core.errors import ConfigError, did_you_mean
 from pjrt_vendor.core.settings import FileSet
@@ -92,6 +93,7 @@ def matches_any(path: str, patterns: Iterable[str]) -> bool:
     )
 
 
+@cache
 def _translate(glob: str) -> str:
     wildcards = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
     return "".join(
