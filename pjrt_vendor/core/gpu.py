@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 from pjrt_vendor.core.errors import UsageError
 
+#: It comes with the driver and is in no wheel.
+DRIVER_SONAME = "libcuda.so.1"
 _DRIVER_FLOORS = {"11": "450", "12": "525", "13": "580"}
 
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pjrt_vendor.core.gpu import runs_on
 
 CHANNELS = ("numbered", "manual", "nightly")
+#: Those whose versions a release states apart from CUDA's own.
+CUDA_LIBRARIES = ("cudnn", "nccl", "nvshmem")
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,7 @@ class Release:
     #: The backends that were built from another commit than `commit`, and from which.
     backend_commits: Mapping[str, str] = field(default_factory=dict)
     cuda: str | None = None
-    #: The versions of `cudnn`, `nccl` and `nvshmem`, where the release names them.
+    #: The versions of `CUDA_LIBRARIES`, where the release names them.
     cuda_libraries: Mapping[str, str] = field(default_factory=dict)
     #: Ascending, like `("7.5", "8.0")`.
     compute_capabilities: tuple[str, ...] | None = None

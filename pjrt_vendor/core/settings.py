@@ -123,6 +123,11 @@ class Config:
         return {name: table for name, table in tables.items() if table}
 
     @property
+    def cuda_sources(self) -> list[PluginSource]:
+        plugins = (plugin for plugin in self.plugins.values() if plugin.backend == "cuda")
+        return [source for plugin in plugins for source in plugin.sources]
+
+    @property
     def tracks_releases(self) -> bool:
         return self.releases is not None or any(
             source.from_release for plugin in self.plugins.values() for source in plugin.sources

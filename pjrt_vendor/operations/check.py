@@ -10,7 +10,7 @@ from pjrt_vendor.project.fingerprint import section_hashes
 from pjrt_vendor.project.lock import LOCK_NAME, Lock
 from pjrt_vendor.project.patch_files import read_patch_files
 from pjrt_vendor.project.project import Project, changing_project
-from pjrt_vendor.transform.bump import current_texts, pin_values, wanted_text
+from pjrt_vendor.transform.bump import current_texts, wanted_text
 
 
 class Drift(NamedTuple):
@@ -53,11 +53,9 @@ def _files(project: Project) -> Iterator[Drift]:
 
 
 def _bumps(project: Project) -> Iterator[Drift]:
-    lock = project.lock
-    values = pin_values(lock.commit, lock.release, lock.api_version, lock.cuda)
     for bump in project.config.bumps:
         try:
-            wanted = wanted_text(bump, values)
+            wanted = wanted_text(bump, project.lock.template_values)
             for text in sorted(set(current_texts(bump, project.read(bump.file))) - {wanted}):
                 yield Drift(bump.file, f"says {text}, and the pin says {wanted}")
         except VendorError as error:

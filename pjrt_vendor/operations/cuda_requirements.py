@@ -1,6 +1,7 @@
 """The CUDA libraries that the locked plugin was built against, as pip requirements."""
 
 from pjrt_vendor.core.errors import UsageError
+from pjrt_vendor.core.release import CUDA_LIBRARIES
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.operations.steps.lock_plugins import has_locked_cuda
 from pjrt_vendor.plugins import cuda_toolkit
@@ -18,8 +19,7 @@ def cuda_requirements(project: Project, session: Session) -> list[str]:
     if project.config.needs_pin:
         project.pinned_commit()
     versions = project.lock.cuda
-    plugins = [plugin for plugin in project.config.plugins.values() if plugin.backend == "cuda"]
-    fits = [has_locked_cuda(project, source) for plugin in plugins for source in plugin.sources]
+    fits = [has_locked_cuda(project, source) for source in project.config.cuda_sources]
     if "cuda" not in versions or (fits and not any(fits)):
         raise UsageError(
             f"{LOCK_NAME} has no CUDA version for the cuda plugin",
@@ -31,7 +31,7 @@ def cuda_requirements(project: Project, session: Session) -> list[str]:
     toolkit = cuda_toolkit.requirements(versions["cuda"], session)
     lines = [toolkit[part] for part in _TOOLKIT_PARTS if part in toolkit]
     major = versions["cuda"].split(".")[0]
-    for library in ("cudnn", "nccl", "nvshmem"):
+    for library in CUDA_LIBRARIES:
         name = f"nvidia-{library}-cu{major}"
         if version := versions.get(library):
             lines.append(f"{name}=={_checked(version, library)}.*")

@@ -12,7 +12,7 @@ from pjrt_vendor.core.platforms import host_platform
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.core.settings import Plugin
 from pjrt_vendor.operations.steps.lock_plugins import (
-    Catalog,
+    Listings,
     find_origin,
     known_platforms,
     lock_plugin,
@@ -88,12 +88,12 @@ def fetch_plugins(
     export: Path | None = None,
 ) -> list[FetchedPlugin]:
     started = time.time()
-    catalog = Catalog(session)
-    jobs = [_plan(project, plugin, platform, catalog, locked) for plugin, platform in targets]
+    listings = Listings(session)
+    jobs = [_plan(project, plugin, platform, listings, locked) for plugin, platform in targets]
     _run_in_parallel(jobs, session, started)
     if not locked:
         first = {(job.plugin.name, job.platform) for job in jobs if not job.locked.sha256}
-        record_plugins(project, _hashes(project, jobs, catalog), first, session)
+        record_plugins(project, _hashes(project, jobs, listings), first, session)
     errors = [job.error for job in jobs if job.error]
     for error in errors[1:]:
         session.warn(getattr(error, "message", str(error)))
@@ -126,7 +126,9 @@ def _plugins(project: Project, names: Sequence[str]) -> list[Plugin]:
     return list(chosen.values())
 
 
-def _plan(project: Project, plugin: Plugin, platform: str, catalog: Catalog, locked: bool) -> _Job:
+def _plan(
+    project: Project, plugin: Plugin, platform: str, listings: Listings, locked: bool
+) -> _Job:
     origin = find_origin(project, plugin, platform)
     known = trusted_entry(project, plugin.name, platform, origin)
     if locked and not (known and known.sha256):
@@ -136,18 +138,18 @@ def _plan(project: Project, plugin: Plugin, platform: str, catalog: Catalog, loc
             "the lock.",
             code="not-locked",
         )
-    entry = catalog.entry(origin, platform, known)
-    origin = replace(origin, location=origin.location or catalog.locations.get(entry.asset))
+    entry = listings.entry(origin, platform, known)
+    origin = replace(origin, location=origin.location or listings.locations.get(entry.asset))
     return _Job(plugin, platform, origin, entry)
 
 
-def _hashes(project: Project, jobs: list[_Job], catalog: Catalog) -> dict[Key, LockedPlugin]:
+def _hashes(project: Project, jobs: list[_Job], listings: Listings) -> dict[Key, LockedPlugin]:
     """Of the downloads that succeeded, whatever became of the others."""
     hashes: dict[Key, LockedPlugin] = {}
     for job in jobs:
         if job.entry and not trusted_entry(project, job.plugin.name, job.platform, job.origin):
             # As `sync` would, so that the lock does not depend on which host fetches first.
-            published = lock_plugin(project, job.plugin, catalog).items()
+            published = lock_plugin(project, job.plugin, listings).items()
             hashes |= {(job.plugin.name, p): entry for p, entry in published if entry.sha256}
     return hashes | {
         (job.plugin.name, job.platform): replace(job.locked, sha256=job.entry.sha256)

@@ -10,6 +10,7 @@ from typing import Any
 from pjrt_vendor.core.errors import ConfigError, UsageError
 from pjrt_vendor.core.paths import is_plain
 from pjrt_vendor.project import toml
+from pjrt_vendor.transform.bump import pin_values
 
 LOCK_NAME = "pjrt-vendor.lock"
 VERSION = 1
@@ -59,6 +60,11 @@ class Lock:
     bindings: tuple[LockedBindings, ...] = ()
     #: Plugin name, then platform.
     plugins: Mapping[str, Mapping[str, LockedPlugin]] = field(default_factory=dict)
+
+    @property
+    def template_values(self) -> dict[str, str]:
+        """What `{release}` and its like stand for, in a `[[bump]]` or a plugin's URL."""
+        return pin_values(self.commit, self.release, self.api_version, self.cuda)
 
     @property
     def owned(self) -> dict[str, str]:

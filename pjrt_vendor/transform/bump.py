@@ -5,13 +5,13 @@ import re
 from collections.abc import Mapping
 
 from pjrt_vendor.core.errors import ConfigError, FindingError
-from pjrt_vendor.core.release import version_of
+from pjrt_vendor.core.release import CUDA_LIBRARIES, version_of
 from pjrt_vendor.core.settings import Bump
 from pjrt_vendor.core.text import BOM, decode, encode, fill
 
 VALUE_NAMES = (
     *("commit", "short_commit", "release", "plugin_version", "api_version"),
-    *("cuda", "cuda_major", "cuda_major_minor", "cudnn", "nccl", "nvshmem"),
+    *("cuda", "cuda_major", "cuda_major_minor", *CUDA_LIBRARIES),
 )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from pjrt_vendor.core.errors import UsageError
 from pjrt_vendor.core.gpu import capability_key, parse_capability
 from pjrt_vendor.core.platforms import parse_platform
-from pjrt_vendor.core.release import Release
+from pjrt_vendor.core.release import CUDA_LIBRARIES, Release
 
 # Every place that each fact has been kept in, the newest first.
 _WORKFLOWS = (".github/workflows/_build.yaml", ".github/workflows/build.yaml")
@@ -56,7 +56,7 @@ def read_release(tag: str, files: Mapping[str, str]) -> Release:
         cuda=_version(cuda.get("CUDA_VERSION")),
         cuda_libraries={
             library: version
-            for library in ("cudnn", "nccl", "nvshmem")
+            for library in CUDA_LIBRARIES
             if (version := _version(cuda.get(f"{library.upper()}_VERSION")))
         },
         compute_capabilities=_capabilities(cuda.get("CUDA_COMPUTE_CAPABILITIES", "")),

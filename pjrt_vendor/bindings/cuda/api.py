@@ -6,14 +6,9 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import NamedTuple
 
-from pjrt_vendor.bindings.cuda.libraries import (
-    DRIVER,
-    DRIVER_SONAME,
-    Library,
-    libraries_for,
-    translation_unit,
-)
+from pjrt_vendor.bindings.cuda.libraries import DRIVER, Library, libraries_for, translation_unit
 from pjrt_vendor.core.errors import OutsideError
+from pjrt_vendor.core.gpu import DRIVER_SONAME
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.parsers.c_header import Header
 from pjrt_vendor.parsers.c_outline import outline

@@ -15,8 +15,6 @@ class Library(NamedTuple):
 
 
 DRIVER = Library("cuda", "cudart", ("cuda.h",))
-#: It comes with the driver and is in no wheel.
-DRIVER_SONAME = "libcuda.so.1"
 
 _SOLVER_HEADERS = ("cusolver_common.h", "cusolverDn.h", "cusolverSp.h", "cusolverRf.h")
 #: Each may use the types of those before it.

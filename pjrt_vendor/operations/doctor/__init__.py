@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pjrt_vendor.core.errors import FindingError
+from pjrt_vendor.core.gpu import DRIVER_SONAME
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.operations.doctor.check import Check
 from pjrt_vendor.operations.doctor.gpu import check_gpus, check_own_gpus
@@ -13,7 +14,7 @@ from pjrt_vendor.operations.steps.probe_job import probe_job
 from pjrt_vendor.operations.steps.target import Target, default_plugins, find_target
 from pjrt_vendor.plugins.binary import Binary, read_plugin
 from pjrt_vendor.plugins.host.libraries import search_variables, trace
-from pjrt_vendor.plugins.host.nvidia import DRIVER_LIBRARY, Gpus
+from pjrt_vendor.plugins.host.nvidia import Gpus
 from pjrt_vendor.plugins.host.system import System, this_system
 from pjrt_vendor.plugins.probe import probe
 from pjrt_vendor.project.project import Project
@@ -70,5 +71,5 @@ def _examine_here(
 
 
 def _has_driver(target: Target, system: System) -> bool:
-    traced = trace(target.path, system, {}, [DRIVER_LIBRARY])
-    return traced is not None and DRIVER_LIBRARY in traced.found
+    traced = trace(target.path, system, {}, [DRIVER_SONAME])
+    return traced is not None and DRIVER_SONAME in traced.found

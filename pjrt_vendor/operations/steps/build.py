@@ -16,7 +16,7 @@ from pjrt_vendor.project.fingerprint import section_hashes
 from pjrt_vendor.project.lock import LOCK_NAME, Lock, LockedFile
 from pjrt_vendor.project.project import Project
 from pjrt_vendor.project.writer import STATE_DIR
-from pjrt_vendor.transform.bump import apply_bump, pin_values, wanted_text
+from pjrt_vendor.transform.bump import apply_bump, wanted_text
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def build(context: Context, pin: Pin, vendored: Vendored, *, afresh: bool = Fals
         patches={path: sha256(data) for path, data in patched.patch_files.items()},
         files=dict(placed),
         bindings=tuple(entry for entry, _ in generated),
-        plugins=lock_plugins(replace(project, lock=lock), pin.release, context.session),
+        plugins=lock_plugins(replace(project, lock=lock), context.session),
     )
     owned = {path: patched.files[file.upstream] for path, file in placed}
     for _, files in generated:
@@ -88,18 +88,16 @@ def pinned_lock(context: Context, pin: Pin) -> Lock:
 
 def cuda_release(config: Config, pinned: str | None) -> str | None:
     """The release that the cuda plugin comes from, or None if it is another maker's."""
-    plugins = [plugin for plugin in config.plugins.values() if plugin.backend == "cuda"]
-    sources = [source for plugin in plugins for source in plugin.sources]
+    sources = config.cuda_sources
     tags = [source.release or pinned for source in sources if source.from_release]
-    return pinned if pinned in tags or not plugins else next(iter(tags), None)
+    return pinned if pinned in tags or not sources else next(iter(tags), None)
 
 
 def _bump(project: Project, lock: Lock) -> dict[str, bytes]:
-    values = pin_values(lock.commit, lock.release, lock.api_version, lock.cuda)
     files: dict[str, bytes] = {}
     for bump in project.config.bumps:
         data = files[bump.file] if bump.file in files else project.read(bump.file)
-        files[bump.file] = apply_bump(bump, data, wanted_text(bump, values))
+        files[bump.file] = apply_bump(bump, data, wanted_text(bump, lock.template_values))
     return files
 
 

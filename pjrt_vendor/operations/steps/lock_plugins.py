@@ -1,6 +1,5 @@
 """Work out the lock's plugin entries, downloading no archive."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from pjrt_vendor.core import github
@@ -10,7 +9,6 @@ from pjrt_vendor.core.settings import Plugin, PluginSource
 from pjrt_vendor.plugins.sources import Location, Origin, origin_of
 from pjrt_vendor.project.lock import LockedPlugin
 from pjrt_vendor.project.project import Project
-from pjrt_vendor.transform.bump import pin_values
 
 if TYPE_CHECKING:
     from pjrt_vendor.plugins.wheels import Wheel
@@ -22,23 +20,18 @@ _EVERY_PLATFORM = [
 ]
 
 
-def lock_plugins(
-    project: Project, release: str | None, session: Session
-) -> dict[str, dict[str, LockedPlugin]]:
+def lock_plugins(project: Project, session: Session) -> dict[str, dict[str, LockedPlugin]]:
     """`project.lock` has the new pin and the old plugins. Entries that still fit are kept."""
-    project = replace(project, lock=replace(project.lock, release=release))
-    catalog = Catalog(session)
+    listings = Listings(session)
     plugins = {
-        name: lock_plugin(project, plugin, catalog)
+        name: lock_plugin(project, plugin, listings)
         for name, plugin in project.config.plugins.items()
     }
     return {name: entries for name, entries in plugins.items() if entries}
 
 
 def find_origin(project: Project, plugin: Plugin, platform: str) -> Origin:
-    lock = project.lock
-    pin = pin_values(lock.commit, lock.release, lock.api_version, lock.cuda)
-    return origin_of(plugin, platform, project.root, project.releases, pin)
+    return origin_of(plugin, platform, project.root, project.releases, project.lock.template_values)
 
 
 def trusted_entry(
@@ -63,7 +56,7 @@ def has_locked_cuda(project: Project, source: PluginSource) -> bool:
     return source.from_release and release == (lock.cuda_release or lock.release)
 
 
-class Catalog:
+class Listings:
     """What GitHub and the package indexes say of files. Each question is asked once."""
 
     def __init__(self, session: Session) -> None:
@@ -110,7 +103,7 @@ class Catalog:
         return self._assets.get(origin.release, {})
 
 
-def lock_plugin(project: Project, plugin: Plugin, catalog: Catalog) -> dict[str, LockedPlugin]:
+def lock_plugin(project: Project, plugin: Plugin, listings: Listings) -> dict[str, LockedPlugin]:
     required = plugin.platforms or tuple(plugin.platform_sources)
     origins = {
         platform: find_origin(project, plugin, platform)
@@ -123,18 +116,20 @@ def lock_plugin(project: Project, plugin: Plugin, catalog: Catalog) -> dict[str,
     entries = {}
     for platform, origin in origins.items():
         is_wanted = platform in required or known[platform] is not None
-        if not (is_wanted or (is_new and (origin.wheel or origin.asset in catalog.assets(origin)))):
+        if not (
+            is_wanted or (is_new and (origin.wheel or origin.asset in listings.assets(origin)))
+        ):
             continue
         try:
-            entry = entries[platform] = catalog.entry(origin, platform, known[platform])
+            entry = entries[platform] = listings.entry(origin, platform, known[platform])
         except OutsideError as error:
             if is_wanted or error.code != "not-found":
-                catalog.session.warn(f"plugin {plugin.name} is not locked yet: {error.message}")
+                listings.session.warn(f"plugin {plugin.name} is not locked yet: {error.message}")
             if error.code != "not-found":
                 return {p: entry for p, entry in known.items() if entry} | entries
             continue
-        if not entry.sha256 and (assets := catalog.assets(origin)) and entry.asset not in assets:
-            catalog.session.warn(f"{origin.source} has no asset {entry.asset}")
+        if not entry.sha256 and (assets := listings.assets(origin)) and entry.asset not in assets:
+            listings.session.warn(f"{origin.source} has no asset {entry.asset}")
     return entries
 
 

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from pjrt_vendor.plugins.host.pythons import package_folders
 from pjrt_vendor.plugins.host.system import output_of
 
-DRIVER_LIBRARY = "libcuda.so.1"
 #: Each library's wheel, by how the library's name begins after `lib`.
 _WHEELS = {
     **{name: name for name in ("cublas", "cudnn", "cufft", "curand", "cusolver", "cusparse")},
