@@ -12,15 +12,12 @@ from pjrt_vendor.core.paths import write_tree
 from pjrt_vendor.core.text import BOM
 from pjrt_vendor.parsers.descriptors import elements, parse_set
 from pjrt_vendor.parsers.protoc import descriptor_set
+from tests.support.c_sources import RELEASE_COMMITS
 from tests.support.protos import proto_closure
 
 ROOTS = (
     *("xla/pjrt/proto/compile_options.proto", "xla/pjrt/compile_options.proto"),
     "xla/service/hlo.proto",
-)
-RELEASE_COMMITS = (
-    *("cc075beb", "6789523d", "d0a7d3dd", "7167d711", "cb67f2f7", "6e48cbb8", "22ea002b"),
-    *("6319f0d3", "b3fbfeeb", "9a77a882", "f238b487", "9caad7b3", "9e9a0fb1", "6874dd23"),
 )
 GRADES = {"PACKAGE": "source", "WIRE_JSON": "json", "WIRE": "wire"}
 PROTO2, PROTO3, EDITION = 'syntax = "proto2";', 'syntax = "proto3";', 'edition = "2023";'
@@ -259,7 +256,7 @@ def test_grades_agree_with_buf_on_each_rule(case, buf_grades):
     assert our_grades(*CASES[case]) == expected
 
 
-@pytest.mark.parametrize("commits", list(itertools.pairwise(RELEASE_COMMITS)), ids="-".join)
+@pytest.mark.parametrize("commits", list(itertools.pairwise(RELEASE_COMMITS[:-1])), ids="-".join)
 def test_grades_agree_with_buf_between_releases(commits, xla_src, buf_grades):
     old, new = (proto_closure(xla_src, commit, ROOTS) for commit in commits)
     assert our_grades(old, new) == buf_grades(old, new)

@@ -6,7 +6,8 @@ import pytest
 
 from tests.vendoring.world import API, FFI, FIRST, OPTIONS, SECOND, api_header
 
-LICENCE = "// Copyright The Made-up Authors, as the OpenXLA Authors would put it.\n"
+#: Made up. It has the words by which adoption tells XLA's files in a flat folder.
+MARK = "// A test file that mentions the OpenXLA Authors.\n"
 
 
 @pytest.fixture
@@ -69,7 +70,7 @@ def test_excludes_what_the_tree_lacks(unconfigured, workspace):
 
 
 def test_flat_folders(unconfigured, workspace):
-    files = {path: LICENCE + FIRST[path] for path in (API, FFI, "xla/ffi/api/old.h")}
+    files = {path: MARK + FIRST[path] for path in (API, FFI, "xla/ffi/api/old.h")}
     commit = unconfigured.xla.commit({**files, "xla/other/ffi.h": "// A namesake.\n"})
     for path, text in files.items():
         workspace.write(f"go/c/{posixpath.basename(path)}", text.replace("xla/ffi/api/", ""))
