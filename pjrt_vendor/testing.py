@@ -5,16 +5,16 @@ from pathlib import Path
 
 from pjrt_vendor.core.errors import FindingError, UsageError
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.operations.doctor.running import trouble
-from pjrt_vendor.operations.steps.probe_job import NO_HEADER, NO_HEADER_HINT, probe_job
-from pjrt_vendor.operations.steps.target import find_target
-from pjrt_vendor.plugins.arrays import dlpack
-from pjrt_vendor.plugins.arrays.array import Array
-from pjrt_vendor.plugins.arrays.signature import checked_program
-from pjrt_vendor.plugins.binary import read_plugin
-from pjrt_vendor.plugins.host.libraries import search_variables
-from pjrt_vendor.plugins.host.system import this_system
-from pjrt_vendor.plugins.probe import probe
+from pjrt_vendor.diagnose.arrays import dlpack
+from pjrt_vendor.diagnose.arrays.array import Array
+from pjrt_vendor.diagnose.arrays.signature import checked_program
+from pjrt_vendor.diagnose.binary import read_plugin
+from pjrt_vendor.diagnose.doctor.running import trouble
+from pjrt_vendor.diagnose.host.libraries import search_variables
+from pjrt_vendor.diagnose.host.system import this_system
+from pjrt_vendor.diagnose.probe import probe
+from pjrt_vendor.diagnose.probe_job import NO_HEADER, NO_HEADER_HINT, probe_job
+from pjrt_vendor.diagnose.target import find_target
 from pjrt_vendor.project.project import find_project
 
 __all__ = ["Array", "run"]

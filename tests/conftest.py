@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.cli import Workspace
+from tests.support.world import World
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[*HealthCheck]
@@ -91,3 +92,16 @@ def site():
 
     with serve(Site()) as server:
         yield server
+
+
+@pytest.fixture
+def world(tmp_path, workspace):
+    return World(tmp_path, workspace)
+
+
+@pytest.fixture
+def real(workspace, xla_src, zml_src):
+    """A workspace whose upstream is the real clones."""
+    workspace.env["PJRT_VENDOR_SOURCE_URL"] = str(xla_src)
+    workspace.env["PJRT_VENDOR_RELEASES_URL"] = str(zml_src)
+    return workspace

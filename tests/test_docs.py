@@ -13,10 +13,11 @@ import pytest
 import typer
 
 from pjrt_vendor.cli.app import COMMANDS, build_app
-from pjrt_vendor.core import errors, settings
+from pjrt_vendor.core import errors
+from pjrt_vendor.project import config
 from pjrt_vendor.project.config import SECTIONS, read_config
 from pjrt_vendor.project.toml import Table
-from pjrt_vendor.transform.bump import VALUE_NAMES
+from pjrt_vendor.project.values import VALUE_NAMES
 
 TOP = Path(__file__).parents[1]
 PAGES = [TOP / "README.md", *sorted((TOP / "docs").rglob("*.md"))]
@@ -71,12 +72,9 @@ def test_commands_configs_and_links_in_each_page(path):
 
 def test_reference_has_every_config_key_and_variable():
     words = set(re.findall(r"\w+", "".join(re.findall("`[^`]+`", page("reference/config.md")))))
-    tables = [table for table in vars(settings).values() if dataclasses.is_dataclass(table)]
+    tables = [table for table in vars(config).values() if dataclasses.is_dataclass(table)]
     keys = {
-        f.name
-        for table in tables
-        if table is not settings.Config
-        for f in dataclasses.fields(table)
+        f.name for table in tables if table is not config.Config for f in dataclasses.fields(table)
     }
     variables = set(re.findall(r"PJRT_VENDOR_[A-Z_]+(?=\")", SOURCE)) - {"PJRT_VENDOR_REQUIREMENT"}
     assert {*keys, *SECTIONS, *VALUE_NAMES, *variables} - words == {"name", "platform_sources"}

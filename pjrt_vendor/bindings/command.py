@@ -9,10 +9,10 @@ from pathlib import Path, PurePath, PurePosixPath
 from pjrt_vendor.bindings.job import Generated, Inputs
 from pjrt_vendor.core.errors import FindingError
 from pjrt_vendor.core.paths import write_tree
+from pjrt_vendor.core.placeholders import fill
 from pjrt_vendor.core.process import run_command
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.core.settings import Bindings
-from pjrt_vendor.core.text import fill
+from pjrt_vendor.project.config.bindings import Bindings
 
 _BINARY = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 _LINES_SHOWN = 40

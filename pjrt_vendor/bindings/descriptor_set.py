@@ -4,8 +4,8 @@ from pathlib import PurePosixPath
 
 from pjrt_vendor.bindings.job import Generated, Inputs
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.core.settings import Bindings
-from pjrt_vendor.parsers.protoc import COMPILER, descriptor_set
+from pjrt_vendor.parsers.proto.protoc import COMPILER, descriptor_set
+from pjrt_vendor.project.config.bindings import Bindings
 
 
 def generate(settings: Bindings, inputs: Inputs, session: Session) -> Generated:

@@ -5,11 +5,11 @@ import re
 from pjrt_vendor.bindings.command import run_generator, title_for
 from pjrt_vendor.bindings.job import Generated, Inputs
 from pjrt_vendor.core.errors import FindingError
+from pjrt_vendor.core.placeholders import fill
 from pjrt_vendor.core.process import run_command
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.core.settings import Bindings
-from pjrt_vendor.core.text import fill
-from pjrt_vendor.parsers.protoc import missing_import
+from pjrt_vendor.parsers.proto.protoc import missing_import
+from pjrt_vendor.project.config.bindings import Bindings
 
 #: A pattern in protoc's messages, and what to do about it.
 _ADVICE = {

@@ -13,18 +13,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from pjrt_vendor.cli.markdown import table
-from pjrt_vendor.cli.workflow_commands import annotate, plain_log, set_outputs, summarize
+from pjrt_vendor.ci.annotations import annotate, plain_log, set_outputs, summarize
+from pjrt_vendor.ci.scaffold import repository_root
 from pjrt_vendor.core.cache import cache_dir
+from pjrt_vendor.core.encoding import normalize
 from pjrt_vendor.core.errors import FindingError, OutsideError, UsageError, VendorError
 from pjrt_vendor.core.git import run_git
+from pjrt_vendor.core.hashing import sha256
 from pjrt_vendor.core.platforms import host_platform
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.core.text import normalize, sha256
-from pjrt_vendor.operations.check import check as find_drift
-from pjrt_vendor.operations.steps.scaffold import repository_root
 from pjrt_vendor.project.lock import LOCK_NAME
 from pjrt_vendor.project.project import Project, open_project
+from pjrt_vendor.report.markdown import table
+from pjrt_vendor.vendoring.check import check as find_drift
 
 Result = dict[str, Any]
 

@@ -2,8 +2,8 @@
 
 from pjrt_vendor.cli.terminal import Terminal
 from pjrt_vendor.core.errors import FindingError
-from pjrt_vendor.core.text import plural
-from pjrt_vendor.operations.check import MISSING_LOCK, check
+from pjrt_vendor.core.wording import plural
+from pjrt_vendor.vendoring.check import MISSING_LOCK, check
 
 _EDITED = (
     "`pjrt-vendor sync` restores missing files, and takes in edits to the config and patches. "

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from pjrt_vendor.cli.summary import breaking_rows, describe, other_rows, pins_title
 from pjrt_vendor.cli.terminal import Span, Terminal
-from pjrt_vendor.core.text import plural
-from pjrt_vendor.operations.steps.changes import Comparison
-from pjrt_vendor.operations.steps.context import Pin
-from pjrt_vendor.operations.steps.outcome import Outcome
+from pjrt_vendor.core.wording import plural
+from pjrt_vendor.project.lock import Pin
+from pjrt_vendor.report.summary import breaking_rows, describe, other_rows, pins_title
+from pjrt_vendor.vendoring.changes import Comparison
+from pjrt_vendor.vendoring.outcome import Outcome
 
 _MOST_BREAKS = 12
 _MOST_USES = 6

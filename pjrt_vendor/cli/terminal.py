@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, TextIO
 
 from pjrt_vendor.core.errors import OutsideError, VendorError
+from pjrt_vendor.core.redaction import redact
 from pjrt_vendor.core.session import Advance, Session
-from pjrt_vendor.core.text import redact
 
 if TYPE_CHECKING:
     from rich.progress import Progress

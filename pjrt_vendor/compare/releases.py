@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterator
 
 from pjrt_vendor.compare.change import Change
-from pjrt_vendor.core.gpu import driver_floor
-from pjrt_vendor.core.release import Release
+from pjrt_vendor.cuda.gpu import driver_floor
+from pjrt_vendor.releases.release import Release
 
 _LIBRARY_NAMES = {"cudnn": "cuDNN", "nccl": "NCCL", "nvshmem": "NVSHMEM"}
 

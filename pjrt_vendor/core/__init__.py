@@ -1,1 +1,1 @@
-"""Records and helpers that every layer shares."""
+"""What any part of the program may need. Nothing here knows of XLA, ZML or NVIDIA."""

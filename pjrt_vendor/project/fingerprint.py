@@ -4,8 +4,8 @@ import dataclasses
 import json
 from collections.abc import Mapping
 
-from pjrt_vendor.core.settings import Config
-from pjrt_vendor.core.text import sha256
+from pjrt_vendor.core.hashing import sha256
+from pjrt_vendor.project.config import Config
 
 
 def section_hashes(config: Config) -> dict[str, str]:

@@ -10,11 +10,17 @@ from typing import Any
 from pjrt_vendor.core.errors import ConfigError, UsageError
 from pjrt_vendor.core.paths import is_plain
 from pjrt_vendor.project import toml
-from pjrt_vendor.transform.bump import pin_values
+from pjrt_vendor.project.values import pin_values
 
 LOCK_NAME = "pjrt-vendor.lock"
 VERSION = 1
 _PREAMBLE = "# Written by pjrt-vendor. Commit it; change it with `upgrade` and `sync`.\n"
+
+
+@dataclass(frozen=True)
+class Pin:
+    commit: str | None
+    release: str | None
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,10 @@ class Lock:
     bindings: tuple[LockedBindings, ...] = ()
     #: Plugin name, then platform.
     plugins: Mapping[str, Mapping[str, LockedPlugin]] = field(default_factory=dict)
+
+    @property
+    def pin(self) -> Pin:
+        return Pin(self.commit, self.release)
 
     @property
     def template_values(self) -> dict[str, str]:

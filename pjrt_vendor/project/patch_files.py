@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Collection
 
-from pjrt_vendor.core.text import from_utf16, normalize
+from pjrt_vendor.core.encoding import normalize
 from pjrt_vendor.project.project import Project
 
 
@@ -11,7 +11,7 @@ def read_patch_files(project: Project) -> dict[str, bytes]:
     """Path in the project to content, with LF line ends."""
     folder = project.root / project.config.patches_dir
     return {
-        path.relative_to(project.root).as_posix(): normalize(from_utf16(path.read_bytes()))
+        path.relative_to(project.root).as_posix(): normalize(path.read_bytes())
         for path in (sorted(folder.iterdir()) if folder.is_dir() else ())
         if path.suffix.lower() in (".patch", ".diff")
         and not path.name.startswith(".")

@@ -4,8 +4,9 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 
+from pjrt_vendor.core.encoding import normalize
 from pjrt_vendor.core.errors import UsageError
-from pjrt_vendor.core.text import has_hash, normalize
+from pjrt_vendor.core.hashing import has_hash
 from pjrt_vendor.project.project import Project
 from pjrt_vendor.project.writer import STATE_DIR
 

@@ -10,9 +10,9 @@ from typing import NoReturn
 
 from pjrt_vendor.core.errors import UsageError
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.core.settings import Config, Releases
 from pjrt_vendor.project import toml, writer
-from pjrt_vendor.project.config import read_config
+from pjrt_vendor.project.config import Config, read_config
+from pjrt_vendor.project.config.source import Releases
 from pjrt_vendor.project.lock import LOCK_NAME, Lock, read_lock
 
 CONFIG_NAME = "pjrt-vendor.toml"

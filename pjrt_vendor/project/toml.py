@@ -1,13 +1,14 @@
 """Read TOML into checked values, with errors that name the file and the key."""
 
+import re
 import tomllib
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
+from pjrt_vendor.core.encoding import decode
 from pjrt_vendor.core.errors import ConfigError, UsageError, did_you_mean
 from pjrt_vendor.core.paths import is_plain
-from pjrt_vendor.core.text import from_utf16, normalize
 
 T = TypeVar("T")
 
@@ -21,14 +22,11 @@ _TYPE_NAMES = {
 
 
 def read_text(path: Path) -> str:
-    data = from_utf16(path.read_bytes())
-    try:
-        return normalize(data).decode()
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ConfigError(
-            f"{path.name}: line {line} is not UTF-8", hint="Save the file as UTF-8."
-        ) from None
+    text = decode(path.read_bytes())
+    if stray := re.search("[\udc80-\udcff]", text):
+        line = text.count("\n", 0, stray.start()) + 1
+        raise ConfigError(f"{path.name}: line {line} is not UTF-8", hint="Save the file as UTF-8.")
+    return text
 
 
 def parse(text: str, file: str) -> "Table":
@@ -83,6 +81,17 @@ class Table:
         if not isinstance(values, list) or not all(isinstance(item, str) for item in values):
             raise self.error(key, f'must be a list of strings, like ["a", "b"], not {values!r}')
         return tuple(values)
+
+    def some_strings(self, key: str) -> tuple[str, ...]:
+        if not (values := self.strings(key)):
+            raise self.error(key, "is missing or empty", f"Add it to {self.file}, as a list.")
+        return values
+
+    def pattern(self, key: str) -> re.Pattern[str]:
+        try:
+            return re.compile(self.required(key, str))
+        except re.error as error:
+            raise self.error(key, f"is not a regular expression: {error}") from None
 
     def path(self, key: str, text: str | None = None) -> str:
         """A path below the project's folder (`.` for that folder), in one spelling."""

@@ -13,10 +13,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from pjrt_vendor.core.errors import FindingError, OutsideError
+from pjrt_vendor.core.folder_lock import hold
+from pjrt_vendor.core.hashing import sha256
 from pjrt_vendor.core.paths import inside
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.core.text import plural, sha256
-from pjrt_vendor.project.mutex import hold
+from pjrt_vendor.core.wording import plural
 
 STATE_DIR = ".pjrt-vendor"
 _STAGE = f"{STATE_DIR}/writing"

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
 
 from pjrt_vendor.core.errors import ConfigError, did_you_mean
-from pjrt_vendor.core.settings import FileSet
+from pjrt_vendor.project.config.files import FileSet
 from pjrt_vendor.upstream.moves import likely_homes
-from pjrt_vendor.upstream.source import Snapshot
+from pjrt_vendor.upstream.snapshot import Snapshot
 
 #: Group (`headers`, `protos`), then upstream path, then content.
 Groups = dict[str, dict[str, bytes]]
@@ -62,6 +62,10 @@ def collect(
             for needed in references(path, contents[path], snapshot.ids)
         }
     return {group: dict(sorted(files.items())) for group, files in groups.items()}
+
+
+def merged(groups: Groups) -> dict[str, bytes]:
+    return {path: data for files in groups.values() for path, data in files.items()}
 
 
 def references(path: str, data: bytes, upstream: Collection[str]) -> Iterator[str]:

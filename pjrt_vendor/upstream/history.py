@@ -9,7 +9,7 @@ from functools import cache
 from pjrt_vendor.core.session import Advance
 from pjrt_vendor.upstream.moves import line_counts
 from pjrt_vendor.upstream.repository import Objects
-from pjrt_vendor.upstream.source import TSL_FOLDER, Source, blob_id, include_path, parse_listing
+from pjrt_vendor.upstream.snapshot import TSL_FOLDER, Upstream, blob_id, include_path, parse_listing
 
 #: A clone's HEAD may be any branch, so these come first.
 _TRUNKS = [f"refs/{at}/{name}" for name in ("main", "master") for at in ("heads", "remotes/origin")]
@@ -37,26 +37,26 @@ class _State:
 
 
 @contextmanager
-def open_history(source: Source) -> Iterator["History"]:
+def open_history(upstream: Upstream) -> Iterator["History"]:
     """From a remote, this fetches the trunk's commits and trees, and no file."""
-    repository, what = source.repository, f"the history of {source.repository.name}"
+    repository, what = upstream.repository, f"the history of {upstream.repository.name}"
     wants = []
     if not repository.is_clone:
         refs = repository.refs("HEAD", "main", "master")
         trunk = next((ref for ref in _TRUNKS if ref in refs), "HEAD")
         wants = [f"+{trunk}:refs/heads/main"]
     with ExitStack() as stack:
-        with source.session.progress(f"reading {what}"):
+        with upstream.session.progress(f"reading {what}"):
             objects = stack.enter_context(
                 repository.open(what, wants, leave_out="blob:none", history=True)
             )
-            history = History(source, objects)
+            history = History(upstream, objects)
         yield history
 
 
 class History:
-    def __init__(self, source: Source, objects: Objects) -> None:
-        self._source = source
+    def __init__(self, upstream: Upstream, objects: Objects) -> None:
+        self._upstream = upstream
         self._objects = objects
         newest = ("for-each-ref", "--sort=-committerdate", "--count=1", "--format=%(refname)")
         trunk = objects.git(*newest, *_TRUNKS).decode().strip() or "HEAD"
@@ -74,7 +74,7 @@ class History:
         """The commit with the most files identical, and among those, the rest most alike."""
         paths = sorted({path for copy in copies for path in copy.candidates})
         title = f"searching {len(self._commits):,} commits"
-        with self._source.session.progress(title, len(self._commits)) as advance:
+        with self._upstream.session.progress(title, len(self._commits)) as advance:
             states = list(self._states(paths, advance))
         ids = [blob_id(copy.data) for copy in copies]
 
@@ -108,7 +108,7 @@ class History:
             advance(len(batch))
 
     def _most_alike(self, finalists: list[tuple[_State, list[Copy]]]) -> str:
-        blobs = self._source.blobs(
+        blobs = self._upstream.blobs(
             {
                 state.ids[path]
                 for state, edited in finalists

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 
-from pjrt_vendor.upstream.source import Snapshot
+from pjrt_vendor.upstream.snapshot import Snapshot
 
 #: Git's own threshold for calling two files the same.
 SIMILAR = 0.5

@@ -9,10 +9,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from pjrt_vendor.core.encoding import encode
 from pjrt_vendor.core.errors import OutsideError, offline_error
 from pjrt_vendor.core.git import GitResult, run_git
+from pjrt_vendor.core.redaction import redact
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.core.text import encode, redact
 
 _SCRATCH_CONFIG = """\
 [core]

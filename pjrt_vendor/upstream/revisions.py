@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable, Iterable
 
 from pjrt_vendor.core.cache import recall, remember
+from pjrt_vendor.core.encoding import encode
 from pjrt_vendor.core.errors import OutsideError, UsageError
-from pjrt_vendor.core.text import encode, sha256
+from pjrt_vendor.core.hashing import sha256
 from pjrt_vendor.upstream.repository import Objects
-from pjrt_vendor.upstream.source import Source, unknown_revision
+from pjrt_vendor.upstream.snapshot import Upstream, unknown_revision
 
 
-def resolve(source: Source, revision: str, known: Callable[[], Iterable[str]]) -> str:
+def resolve(upstream: Upstream, revision: str, known: Callable[[], Iterable[str]]) -> str:
     """`known` gives the commits that a short id most likely means. It is called only for one."""
     revision = revision.strip()
     if re.fullmatch("[0-9a-fA-F]{40}", revision):
@@ -19,17 +20,17 @@ def resolve(source: Source, revision: str, known: Callable[[], Iterable[str]]) -
         matches = {commit for commit in known() if commit.startswith(revision.lower())}
         if len(matches) == 1:
             return matches.pop()
-    entry = f"git/refs/{sha256(encode(f'{source.repository.name} {revision}'))}"
+    entry = f"git/refs/{sha256(encode(f'{upstream.repository.name} {revision}'))}"
     earlier = (recall(entry) or b"").decode()
     if earlier and earlier.startswith(revision.lower()):
         return earlier
     try:
-        commit = _ask(source, revision)
+        commit = _ask(upstream, revision)
     except OutsideError:
         if not earlier:
             raise
-        source.session.warn(
-            f"{source.repository.name} is out of reach; taking {revision} as {earlier[:7]}, "
+        upstream.session.warn(
+            f"{upstream.repository.name} is out of reach; taking {revision} as {earlier[:7]}, "
             "as it was when last read"
         )
         return earlier
@@ -41,29 +42,29 @@ def _is_short_id(revision: str) -> bool:
     return bool(re.fullmatch("[0-9a-fA-F]{4,39}", revision))
 
 
-def _ask(source: Source, revision: str) -> str:
-    commit = None if source.repository.is_clone else _ask_remote(source, revision)
-    if commit is None and (source.repository.is_clone or _is_short_id(revision)):
-        commit = _search_history(source, revision)
+def _ask(upstream: Upstream, revision: str) -> str:
+    commit = None if upstream.repository.is_clone else _ask_remote(upstream, revision)
+    if commit is None and (upstream.repository.is_clone or _is_short_id(revision)):
+        commit = _search_history(upstream, revision)
     if commit is None:
-        raise unknown_revision(revision, source.repository)
+        raise unknown_revision(revision, upstream.repository)
     return commit
 
 
-def _ask_remote(source: Source, revision: str) -> str | None:
+def _ask_remote(upstream: Upstream, revision: str) -> str | None:
     names = [revision, f"refs/tags/{revision}", f"refs/heads/{revision}"]
-    refs = source.repository.refs(revision, f"{revision}^{{}}")
+    refs = upstream.repository.refs(revision, f"{revision}^{{}}")
     commit = next((refs[name] for name in names if name in refs), None)
     if commit is None and _is_short_id(revision):
-        from pjrt_vendor.core.github import resolve_commit
+        from pjrt_vendor.net.github import resolve_commit
 
-        return resolve_commit(source.repository.url, revision, source.session)
+        return resolve_commit(upstream.repository.url, revision, upstream.session)
     return commit
 
 
-def _search_history(source: Source, revision: str) -> str | None:
+def _search_history(upstream: Upstream, revision: str) -> str | None:
     """Servers take only full ids, so a short one costs a fetch of every commit, with no files."""
-    repository = source.repository
+    repository = upstream.repository
     wants = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]
     what = f"the commit that {revision} means"
     if repository.is_clone:
@@ -71,7 +72,7 @@ def _search_history(source: Source, revision: str) -> str | None:
             clone.git("rev-parse", "--git-dir")
             return _find(clone, revision) or _find(clone, f"refs/remotes/origin/{revision}")
     with (
-        source.session.progress(f"looking for {revision} in the history of {repository.name}"),
+        upstream.session.progress(f"looking for {revision} in the history of {repository.name}"),
         repository.open(what, wants, leave_out="tree:0", history=True) as history,
     ):
         return _find(history, revision)

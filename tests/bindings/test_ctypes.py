@@ -11,11 +11,11 @@ from hypothesis import given, settings
 
 from pjrt_vendor.bindings.ctypes import generate, render
 from pjrt_vendor.bindings.job import Inputs
+from pjrt_vendor.core.encoding import BOM
 from pjrt_vendor.core.errors import VendorError
 from pjrt_vendor.core.paths import write_tree
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.core.settings import Bindings
-from pjrt_vendor.core.text import BOM
+from pjrt_vendor.project.config.bindings import Bindings
 from tests.support.c_sources import (
     API,
     FFI,

@@ -11,7 +11,7 @@ from pjrt_vendor.bindings import cuda
 from pjrt_vendor.bindings.job import Inputs
 from pjrt_vendor.core.errors import VendorError
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.core.settings import Bindings
+from pjrt_vendor.project.config.bindings import Bindings
 from tests.support import cuda_proof
 from tests.support.repos import git
 from tests.support.tiny_plugins import needs_linux_x86

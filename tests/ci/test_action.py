@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from pjrt_vendor.cli import markdown, workflow_commands
+from pjrt_vendor.ci import annotations as workflow_commands
+from pjrt_vendor.report import markdown
 from tests.support.runner import Job
 
 ROOT = Path(__file__).parents[2]

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from pjrt_vendor.operations.steps import scaffold
+from pjrt_vendor.ci import scaffold
 from tests.support import demo
 from tests.support.cli import Workspace
 

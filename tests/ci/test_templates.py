@@ -11,8 +11,8 @@ import pytest
 import yaml
 
 from pjrt_vendor import VendorError
+from pjrt_vendor.ci import scaffold
 from pjrt_vendor.core.paths import write_tree
-from pjrt_vendor.operations.steps import scaffold
 
 ROOT = Path(__file__).parents[2]
 COMMIT = "0123456789" * 4

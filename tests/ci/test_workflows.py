@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from pjrt_vendor.operations.steps import scaffold
+from pjrt_vendor.ci import scaffold
 from tests.support import material
 from tests.support.repos import git
 from tests.support.runner import Job

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import pytest
 
-from pjrt_vendor.compare.api import compare_headers
+from pjrt_vendor.compare.c import compare_headers
 from tests.support.c_sources import API, RELEASE_COMMITS, SAMPLE, USUAL, headers_at
 
 SOURCE, ABI, BOTH = ("source",), ("abi",), ("source", "abi")

@@ -6,12 +6,12 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from pjrt_vendor.compare.schema import compare_protos
+from pjrt_vendor.compare.proto import compare_protos
+from pjrt_vendor.core.encoding import BOM
 from pjrt_vendor.core.errors import VendorError
 from pjrt_vendor.core.paths import write_tree
-from pjrt_vendor.core.text import BOM
-from pjrt_vendor.parsers.descriptors import elements, parse_set
-from pjrt_vendor.parsers.protoc import descriptor_set
+from pjrt_vendor.parsers.proto.descriptors import elements, parse_set
+from pjrt_vendor.parsers.proto.protoc import descriptor_set
 from tests.support.c_sources import RELEASE_COMMITS
 from tests.support.protos import proto_closure
 

@@ -12,7 +12,7 @@ import platformdirs
 from filelock import FileLock
 
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.plugins import wheels
+from pjrt_vendor.net import wheels
 
 FOLDER = Path(
     os.environ.get("PJRT_VENDOR_TEST_MATERIAL") or platformdirs.user_cache_path("pjrt-vendor-tests")

@@ -18,8 +18,6 @@ from pathlib import Path
 
 import git  # noqa: F401
 
-import pjrt_vendor.cli.app
-import pjrt_vendor.operations.upgrade  # noqa: F401
 from pjrt_vendor.cli.main import main
 
 WRITES = ("open", "os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.chmod")

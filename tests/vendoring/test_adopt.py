@@ -4,7 +4,7 @@ import posixpath
 
 import pytest
 
-from tests.vendoring.world import API, FFI, FIRST, OPTIONS, SECOND, api_header
+from tests.support.world import API, FFI, FIRST, OPTIONS, SECOND, api_header
 
 #: Made up. It has the words by which adoption tells XLA's files in a flat folder.
 MARK = "// A test file that mentions the OpenXLA Authors.\n"

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests.support.repos import git
-from tests.vendoring.world import API, FFI, FIRST
+from tests.support.world import API, FFI, FIRST
 
 HEADER = f"vendor/include/{API}"
 BUMP = "[[bump]]\nfile = 'v.txt'\npattern = 'is (.*)'\nvalue = '{release}'\n"

@@ -6,7 +6,7 @@ import pytest
 
 from pjrt_vendor import __version__
 from pjrt_vendor.cli.app import COMMANDS
-from tests.vendoring.world import ROOTS
+from tests.support.world import ROOTS
 
 BUMP = "[[bump]]\nfile = 'f'\n"
 

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pjrt_vendor.operations.steps.patching import Bases, apply_patches
-from pjrt_vendor.transform.patch import apply_patch, make_patch
-from pjrt_vendor.transform.unified_diff import parse_patch
+from pjrt_vendor.vendoring.edits.patch import apply_patch, make_patch
+from pjrt_vendor.vendoring.edits.patching import Bases, apply_patches
+from pjrt_vendor.vendoring.edits.unified_diff import parse_patch
 from tests.support.repos import git
-from tests.vendoring.world import API, FFI, FIRST, SECOND, statuses
+from tests.support.world import API, FFI, FIRST, SECOND, statuses
 
 PATCH = "patches/xla-ffi-api-ffi.h.patch"
 COPIES = ".pjrt-vendor/conflicts"

@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pjrt_vendor.core.errors import VendorError
-from pjrt_vendor.transform.patch import apply_patch, make_patch, try_patch
-from pjrt_vendor.transform.unified_diff import parse_patch
+from pjrt_vendor.vendoring.edits.patch import apply_patch, make_patch, try_patch
+from pjrt_vendor.vendoring.edits.unified_diff import parse_patch
 from tests.support.repos import git
-from tests.vendoring.world import API, FFI, FIRST, diff, statuses
+from tests.support.world import API, FFI, FIRST, diff, statuses
 
 VENDORED = f"vendor/include/{FFI}"
 PATCH = "patches/xla-ffi-api-ffi.h.patch"

@@ -11,7 +11,7 @@ import pytest
 from tests.support.cli import Workspace
 from tests.support.repos import git
 from tests.support.standin import ROOTS_CONFIG
-from tests.vendoring.world import API
+from tests.support.world import API
 
 BASE = "8517678e6dee9552da937a9e1aac3497314567e8"
 HEAD = "e3d214713b572909e3882a3cd40482a5858c76a4"

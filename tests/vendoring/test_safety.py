@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import COMMAND, Workspace
-from tests.vendoring.world import API, FFI, FIRST, diff
+from tests.support.world import API, FFI, FIRST, diff
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs fork and symlinks")
 

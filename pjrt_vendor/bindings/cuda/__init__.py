@@ -10,7 +10,7 @@ from pjrt_vendor.bindings.job import Generated, Inputs
 from pjrt_vendor.compare.change import Change
 from pjrt_vendor.core.errors import ConfigError
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.core.settings import Bindings
+from pjrt_vendor.project.config.bindings import Bindings
 
 
 def generate(settings: Bindings, inputs: Inputs, session: Session) -> Generated:

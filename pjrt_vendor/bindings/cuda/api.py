@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from pjrt_vendor.bindings.cuda.libraries import DRIVER, Library, libraries_for, translation_unit
 from pjrt_vendor.core.errors import OutsideError
-from pjrt_vendor.core.gpu import DRIVER_SONAME
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.parsers.c_header import Header
-from pjrt_vendor.parsers.c_outline import outline
-from pjrt_vendor.parsers.c_types import Function, mentions, unreadable
-from pjrt_vendor.plugins import cuda_toolkit
+from pjrt_vendor.cuda import toolkit as cuda_toolkit
+from pjrt_vendor.cuda.gpu import DRIVER_SONAME
+from pjrt_vendor.parsers.c.header import Header
+from pjrt_vendor.parsers.c.outline import outline
+from pjrt_vendor.parsers.c.types import Function, mentions, unreadable
 
 _UNIT = "<cuda>"
 _DOCUMENTED = re.compile(r"/\*\*((?:[^*]++|\*(?!/))*+)\*/[^;/]*?\b(cu\w+) ?\(")

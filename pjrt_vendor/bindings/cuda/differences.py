@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from pjrt_vendor.bindings.cuda.api import CudaApi, Entry
-from pjrt_vendor.compare.api_grade import Sides, without_typedefs
+from pjrt_vendor.compare.c.grade import Sides, without_typedefs
 from pjrt_vendor.compare.change import Break, Change
-from pjrt_vendor.parsers.c_header import Header
-from pjrt_vendor.parsers.c_types import Enum, Function, Named, Record, Type, spell
+from pjrt_vendor.parsers.c.header import Header
+from pjrt_vendor.parsers.c.types import Enum, Function, Named, Record, Type, spell
 
 #: Counters at the end of an enum, and versions, which change whenever anything is added.
 _ALWAYS_CHANGING = re.compile(r"(?i).*(MAX|VERSION|NUM_\w+|NUM_?OPTIONS)")

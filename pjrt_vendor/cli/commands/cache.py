@@ -10,7 +10,7 @@ from pjrt_vendor.core.cache import cache_dir
 from pjrt_vendor.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from pjrt_vendor.operations.cache import Item
+    from pjrt_vendor.artifacts.cache import Item
 
 _DEFAULT_DAYS = 30
 
@@ -29,7 +29,7 @@ def show_dir(terminal: Terminal) -> None:
 @command
 def show_list(terminal: Terminal) -> None:
     """List what the cache holds, with its size and last use."""
-    from pjrt_vendor.operations.cache import list_cache
+    from pjrt_vendor.artifacts.cache import list_cache
 
     items = list_cache()
     _show(terminal, "entries", items)
@@ -50,7 +50,7 @@ def prune(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would go.")] = False,
 ) -> None:
     """Remove unused plugins, except those that this project pins."""
-    from pjrt_vendor.operations.cache import prune_cache
+    from pjrt_vendor.artifacts.cache import prune_cache
 
     if everything and older_than is not None:
         raise UsageError("--all and --older-than exclude each other", hint="Give one.")

@@ -9,7 +9,7 @@ def main(terminal: Terminal) -> None:
     They are the versions that the locked cuda plugin was built against. Save them to a file and
     give it to `pip install -r`.
     """
-    from pjrt_vendor.operations.cuda_requirements import cuda_requirements
+    from pjrt_vendor.cuda.requirements import cuda_requirements
     from pjrt_vendor.project.project import open_project
 
     project = open_project(terminal)

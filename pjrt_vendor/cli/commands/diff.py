@@ -18,6 +18,6 @@ def main(
     what breaks. Elsewhere it compares the usual roots. -v lists every change.
     """
     from pjrt_vendor.cli.report import show_diff
-    from pjrt_vendor.operations.diff import diff
+    from pjrt_vendor.vendoring.diff import diff
 
     show_diff(terminal, *diff(terminal, old, new))

@@ -7,10 +7,10 @@ import typer
 from pjrt_vendor.cli.command import command
 from pjrt_vendor.cli.terminal import Span, Terminal
 from pjrt_vendor.core.errors import FindingError, UsageError, VendorError
-from pjrt_vendor.core.gpu import parse_capability
+from pjrt_vendor.cuda.gpu import parse_capability
 
 if TYPE_CHECKING:
-    from pjrt_vendor.operations.doctor.check import Check
+    from pjrt_vendor.diagnose.doctor.check import Check
 
 _STYLES = {"ok": "green", "warn": "yellow", "fail": "red", "skip": "dim"}
 
@@ -45,9 +45,9 @@ def main(
     ] = 60,
 ) -> None:
     """Say whether a plugin will run here; if not, why, and what to do."""
-    from pjrt_vendor.operations.doctor import Question, doctor
-    from pjrt_vendor.operations.doctor.running import BUILT_IN, read_program
-    from pjrt_vendor.plugins.host.nvidia import Gpus
+    from pjrt_vendor.diagnose.doctor import Question, doctor
+    from pjrt_vendor.diagnose.doctor.running import BUILT_IN, read_program
+    from pjrt_vendor.diagnose.host.nvidia import Gpus
     from pjrt_vendor.project.project import find_project
 
     elsewhere = None

@@ -27,7 +27,7 @@ def main(
     In sh: eval "$(pjrt-vendor env jax cpu)"
     """
     from pjrt_vendor.cli.shells import assignment, choose_dialect
-    from pjrt_vendor.operations.env import framework_variables
+    from pjrt_vendor.diagnose.env import framework_variables
     from pjrt_vendor.project.project import find_project
 
     dialect = choose_dialect(shell)

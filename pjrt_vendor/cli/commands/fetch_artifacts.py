@@ -36,7 +36,7 @@ def main(
     ] = None,
 ) -> None:
     """Download and verify plugins, and print each library's path."""
-    from pjrt_vendor.operations.fetch import fetch_plugins, select
+    from pjrt_vendor.artifacts.fetch import fetch_plugins, select
     from pjrt_vendor.project.project import open_project
 
     if platform and all_platforms:

@@ -5,7 +5,7 @@ import typer
 from pjrt_vendor.cli.command import command
 from pjrt_vendor.cli.terminal import Terminal
 from pjrt_vendor.core.errors import UsageError
-from pjrt_vendor.core.text import plural
+from pjrt_vendor.core.wording import plural
 
 
 @command
@@ -31,8 +31,8 @@ def main(
     and writes the config, the lock and a patch for each edited file. No existing file is replaced.
     """
     from pjrt_vendor.cli.report import outcome_data
-    from pjrt_vendor.cli.summary import pin_name
-    from pjrt_vendor.operations.init import init
+    from pjrt_vendor.report.summary import pin_name
+    from pjrt_vendor.vendoring.init import init
 
     if (commit or release) and not adopt:
         raise UsageError(

@@ -15,7 +15,7 @@ def main(
     ],
 ) -> None:
     """Show what a plugin file needs and supports, without running it."""
-    from pjrt_vendor.plugins.binary import read_binary
+    from pjrt_vendor.diagnose.binary import read_binary
 
     binary = read_binary(path)
     terminal.data(

@@ -19,7 +19,7 @@ def main(
 
     One line of JSON, for fromJSON. Each row has plugin, backend, platform and runner.
     """
-    from pjrt_vendor.operations.matrix import matrix
+    from pjrt_vendor.ci.matrix import matrix
     from pjrt_vendor.project.project import open_project
 
     rows = matrix(open_project(terminal), backend or ())

@@ -20,6 +20,6 @@ def main(
     Each patch is written, updated or removed. A description above its diff is kept.
     """
     from pjrt_vendor.cli.report import show_outcome
-    from pjrt_vendor.operations.sync import save_patches
+    from pjrt_vendor.vendoring.sync import save_patches
 
     show_outcome(terminal, save_patches(terminal, files or []))

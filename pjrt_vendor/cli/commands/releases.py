@@ -5,11 +5,11 @@ import typer
 
 from pjrt_vendor.cli.command import command
 from pjrt_vendor.cli.terminal import Span, Terminal
-from pjrt_vendor.core.gpu import parse_capability
 from pjrt_vendor.core.platforms import parse_platform
+from pjrt_vendor.cuda.gpu import parse_capability
 
 if TYPE_CHECKING:
-    from pjrt_vendor.operations.releases import Row
+    from pjrt_vendor.releases.listing import Row
 
 _HEADINGS = ("Release", "Commit", "API", "CUDA", "GPUs", "Plugins")
 _UNKNOWN = "unknown"
@@ -32,7 +32,7 @@ def main(
 
     The newest comes first, and * marks the project's own. It works outside a project too.
     """
-    from pjrt_vendor.operations.releases import list_releases
+    from pjrt_vendor.releases.listing import list_releases
 
     rows = list_releases(
         terminal,

@@ -18,6 +18,6 @@ def main(
     Run it after editing the config or a patch, or in a clone that lacks the vendored files.
     """
     from pjrt_vendor.cli.report import show_outcome
-    from pjrt_vendor.operations.sync import sync
+    from pjrt_vendor.vendoring.sync import sync
 
     show_outcome(terminal, sync(terminal, force=force))

@@ -41,9 +41,9 @@ def main(
     --commit finds the release built from it, and --release finds its commit. Together they pin
     each separately. Nothing is written unless every step succeeds.
     """
-    from pjrt_vendor.cli.markdown import upgrade_markdown
     from pjrt_vendor.cli.report import show_outcome
-    from pjrt_vendor.operations import upgrade
+    from pjrt_vendor.report.markdown import upgrade_markdown
+    from pjrt_vendor.vendoring import upgrade
 
     if [bool(commit or release), latest, resume, abort].count(True) != 1 or (abort and dry_run):
         raise UsageError(

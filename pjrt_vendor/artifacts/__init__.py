@@ -1,0 +1,1 @@
+"""Lock, download, verify and cache plugins."""

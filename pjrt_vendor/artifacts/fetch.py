@@ -1,0 +1,204 @@
+"""Fetch plugins into the cache, verified by the lock."""
+
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pjrt_vendor.artifacts import copies, store
+from pjrt_vendor.artifacts.library import find_library, is_bare_library
+from pjrt_vendor.artifacts.locking import (
+    Listings,
+    find_origin,
+    known_platforms,
+    lock_plugin,
+    trusted_entry,
+)
+from pjrt_vendor.artifacts.recording import Key, record_plugins
+from pjrt_vendor.artifacts.sources import Origin, mirror_path
+from pjrt_vendor.core.errors import FindingError, UsageError, did_you_mean
+from pjrt_vendor.core.paths import inside
+from pjrt_vendor.core.platforms import host_platform
+from pjrt_vendor.core.session import Session
+from pjrt_vendor.project.config.plugins import Plugin
+from pjrt_vendor.project.lock import LOCK_NAME, LockedPlugin
+from pjrt_vendor.project.project import Project
+
+_PARALLEL = 4
+
+
+@dataclass(frozen=True)
+class FetchedPlugin:
+    name: str
+    platform: str
+    #: The library.
+    path: Path
+    #: Of the archive, as in the lock.
+    sha256: str
+
+
+@dataclass
+class _Job:
+    plugin: Plugin
+    platform: str
+    origin: Origin
+    locked: LockedPlugin
+    entry: store.Entry | None = None
+    error: Exception | None = None
+
+
+def fetch_plugin(
+    project: Project, name: str, session: Session, platform: str | None = None
+) -> FetchedPlugin:
+    targets = select(project, [name], [platform or host_platform()], session)
+    return fetch_plugins(project, targets, session)[0]
+
+
+def select(
+    project: Project, names: Sequence[str], platforms: Sequence[str] | None, session: Session
+) -> list[tuple[Plugin, str]]:
+    """No `names` means every plugin. None for `platforms` means all that each one has."""
+    targets = []
+    for plugin in _plugins(project, names):
+        wanted = platforms or known_platforms(project, plugin)
+        if not (platforms or plugin.platforms):
+            wanted = [*wanted, host_platform()]
+        offered = [p for p in dict.fromkeys(wanted) if p in (plugin.platforms or wanted)]
+        if missing := " or ".join(p for p in dict.fromkeys(wanted) if p not in offered):
+            if names and not offered:
+                raise UsageError(
+                    f"plugin {plugin.name} is not configured for {missing}",
+                    hint=f"Its `platforms` in {project.config_name} are "
+                    f"{', '.join(plugin.platforms)}.",
+                    code="platform",
+                )
+            session.note(f"skipping {plugin.name} for {missing}: not among its `platforms`")
+        targets += [(plugin, platform) for platform in offered]
+    return targets
+
+
+def fetch_plugins(
+    project: Project,
+    targets: Sequence[tuple[Plugin, str]],
+    session: Session,
+    *,
+    locked: bool = False,
+    into: Path | None = None,
+    export: Path | None = None,
+) -> list[FetchedPlugin]:
+    started = time.time()
+    listings = Listings(session)
+    jobs = [_plan(project, plugin, platform, listings, locked) for plugin, platform in targets]
+    _run_in_parallel(jobs, session, started)
+    if not locked:
+        first = {(job.plugin.name, job.platform) for job in jobs if not job.locked.sha256}
+        record_plugins(project, _hashes(project, jobs, listings), first, session)
+    errors = [job.error for job in jobs if job.error]
+    for error in errors[1:]:
+        session.warn(getattr(error, "message", str(error)))
+    if errors:
+        raise errors[0]
+    return [_deliver(job, into, export) for job in jobs]
+
+
+def find_plugin(project: Project, name: str) -> Plugin | None:
+    """In any letter case."""
+    plugins = project.config.plugins
+    folded = {known.casefold(): plugin for known, plugin in plugins.items()}
+    return plugins.get(name) or folded.get(name.casefold())
+
+
+def unknown_plugin(project: Project, name: str, more: str = "") -> UsageError:
+    return UsageError(
+        f"{project.config_name} has no plugin {name}{more}".rstrip(),
+        hint=did_you_mean(name, project.config.plugins) or "Add a table such as [plugins.cpu].",
+        code="unknown-plugin",
+    )
+
+
+def _plugins(project: Project, names: Sequence[str]) -> list[Plugin]:
+    chosen = {}
+    for name in names or project.config.plugins or [""]:
+        if not (plugin := find_plugin(project, name)):
+            raise unknown_plugin(project, name)
+        chosen[plugin.name] = plugin
+    return list(chosen.values())
+
+
+def _plan(
+    project: Project, plugin: Plugin, platform: str, listings: Listings, locked: bool
+) -> _Job:
+    origin = find_origin(project, plugin, platform)
+    known = trusted_entry(project, plugin.name, platform, origin)
+    if locked and not (known and known.sha256):
+        raise FindingError(
+            f"{LOCK_NAME} has no hash for {plugin.name} on {platform} ({origin.source})",
+            hint="Run `pjrt-vendor fetch-artifacts --all-platforms` without --locked, and commit "
+            "the lock.",
+            code="not-locked",
+        )
+    entry = listings.entry(origin, platform, known)
+    origin = replace(origin, location=origin.location or listings.locations.get(entry.asset))
+    return _Job(plugin, platform, origin, entry)
+
+
+def _hashes(project: Project, jobs: list[_Job], listings: Listings) -> dict[Key, LockedPlugin]:
+    """Of the downloads that succeeded, whatever became of the others."""
+    hashes: dict[Key, LockedPlugin] = {}
+    for job in jobs:
+        if job.entry and not trusted_entry(project, job.plugin.name, job.platform, job.origin):
+            # As `sync` would, so that the lock does not depend on which host fetches first.
+            published = lock_plugin(project, job.plugin, listings).items()
+            hashes |= {(job.plugin.name, p): entry for p, entry in published if entry.sha256}
+    return hashes | {
+        (job.plugin.name, job.platform): replace(job.locked, sha256=job.entry.sha256)
+        for job in jobs
+        if job.entry
+    }
+
+
+def _run_in_parallel(jobs: list[_Job], session: Session, started: float) -> None:
+    waiting = iter(jobs)
+
+    def work() -> None:
+        for job in waiting:
+            try:
+                job.entry = _obtain(job, session, started)
+            except Exception as error:
+                job.error = error
+
+    # Unlike an executor's threads, daemons do not hold up Ctrl-C. The cache is safe from a kill.
+    threads = [threading.Thread(target=work, daemon=True) for _ in jobs[1:_PARALLEL]]
+    for thread in threads:
+        thread.start()
+    work()
+    for thread in threads:
+        thread.join()
+
+
+def _obtain(job: _Job, session: Session, started: float) -> store.Entry:
+    path, digest = job.origin.location, job.locked.sha256
+    if job.plugin.source_for(job.platform).path and isinstance(path, Path) and path.is_file():
+        digest = store.verify_local(path, digest)
+        with path.open("rb") as file:
+            # A local library stays among its siblings.
+            if is_bare_library(path.name, file.read(4)):
+                return store.Entry(digest, path.parent, (path.name,), archive=None)
+    return store.obtain(job.origin, job.locked.asset, digest, session, started)
+
+
+def _deliver(job: _Job, into: Path | None, export: Path | None) -> FetchedPlugin:
+    entry, plugin, asset = job.entry, job.plugin, job.locked.asset
+    assert entry
+    wanted = plugin.source_for(job.platform).library
+    library = find_library(entry.folder, entry.paths, asset, plugin.backend, wanted)
+    if export and entry.archive:
+        copies.copy_file(
+            entry.archive, inside(export, mirror_path(job.origin, asset, entry.sha256))
+        )
+    folder = entry.folder
+    if into:
+        folder = into.absolute() / job.platform / plugin.name
+        copies.copy_files(entry, folder)
+    return FetchedPlugin(plugin.name, job.platform, folder / library, entry.sha256)

@@ -1,0 +1,1 @@
+"""GitHub Actions: workflows, the matrix and annotations."""

@@ -1,0 +1,35 @@
+"""Plugins and platforms as the rows of a GitHub Actions matrix."""
+
+from collections.abc import Sequence
+
+from pjrt_vendor.artifacts.locking import known_platforms
+from pjrt_vendor.core.errors import UsageError
+from pjrt_vendor.project.project import Project
+
+_MOST_JOBS = 256
+_RUNNERS = {
+    "linux-amd64": "ubuntu-24.04",
+    "linux-arm64": "ubuntu-24.04-arm",
+    "darwin-amd64": "macos-15-intel",
+    "darwin-arm64": "macos-15",
+    "windows-amd64": "windows-2025",
+    "windows-arm64": "windows-11-arm",
+}
+
+
+def matrix(project: Project, backends: Sequence[str]) -> list[dict[str, str]]:
+    """A plugin that lists no platforms gets those that the lock has for it."""
+    wanted = {backend.strip().lower() for backend in backends}
+    rows = [
+        {"plugin": name, "backend": plugin.backend, "platform": platform, "runner": runner}
+        for name, plugin in project.config.plugins.items()
+        if not wanted or plugin.backend in wanted
+        for platform, runner in _RUNNERS.items()
+        if platform in (known_platforms(project, plugin) or ["linux-amd64"])
+    ]
+    if len(rows) > _MOST_JOBS:
+        raise UsageError(
+            f"the matrix has {len(rows)} jobs, and GitHub runs at most {_MOST_JOBS}",
+            hint="Split it with --backend.",
+        )
+    return rows

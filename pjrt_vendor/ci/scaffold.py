@@ -1,0 +1,78 @@
+"""The workflows and the runbook that `init` installs. Keys are paths from the repository's root."""
+
+import json
+from importlib import metadata, resources
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from pjrt_vendor.core.encoding import decode, encode
+from pjrt_vendor.core.errors import UsageError
+from pjrt_vendor.core.placeholders import fill
+from pjrt_vendor.core.redaction import redact
+
+_WORKFLOWS = ("pjrt-vendor-check.yml", "pjrt-vendor-upgrade.yml", "pjrt-vendor-cuda.yml")
+_SKILL = ".claude/skills/pjrt-vendor-upgrade/SKILL.md"
+
+
+def repository_root(project_root: Path) -> Path:
+    """The top of the git work tree around the project, or the project's folder outside one."""
+    folders = (project_root, *project_root.parents)
+    return next((folder for folder in folders if (folder / ".git").exists()), project_root)
+
+
+def ci_files(project_root: Path) -> dict[str, bytes]:
+    expression = "vars.PJRT_VENDOR_REQUIREMENT"
+    if requirement := own_requirement(project_root):
+        expression += " || '{}'".format(requirement.replace("'", "''"))
+    settings = {
+        "requirement": _quoted(f"${{{{ {expression} }}}}"),
+        "folder": _quoted(_folder(project_root)),
+    }
+    parts = {
+        "settings": fill(_template("settings.yml"), settings).rstrip(),
+        "setup": _template("setup.yml").rstrip(),
+    }
+    return {
+        f".github/workflows/{name}": encode(fill(_template(name), parts)) for name in _WORKFLOWS
+    }
+
+
+def skill_files(project_root: Path) -> dict[str, bytes]:
+    folder = _folder(project_root)
+    place = "the repository's root" if folder == "." else f"the folder `` {folder} ``"
+    return {_SKILL: encode(fill(_template("SKILL.md"), {"folder": place}))}
+
+
+def own_requirement(project_root: Path) -> str | None:
+    """Where pip got this copy of the tool, if a CI runner can get it there too."""
+    try:
+        origin = json.loads(metadata.distribution("pjrt-vendor").read_text("direct_url.json") or "")
+    except (metadata.PackageNotFoundError, ValueError):
+        return None
+    url = urlsplit(origin["url"])
+    if url.scheme == "https" and (vcs := origin.get("vcs_info")):
+        return f"{vcs['vcs']}+{redact(url.geturl())}@{vcs['commit_id']}"
+    folder, top = Path(url2pathname(url.path)).resolve(), repository_root(project_root).resolve()
+    if "dir_info" in origin and folder.is_relative_to(top):
+        return "/".join([".", *folder.relative_to(top).parts])
+    return None
+
+
+def _folder(project_root: Path) -> str:
+    folder = project_root.relative_to(repository_root(project_root)).as_posix()
+    if "${{" in folder or not folder.isprintable():
+        raise UsageError(
+            f"the folder name {folder!r} cannot be written into a workflow or a runbook as text",
+            hint="Rename the folder.",
+        )
+    return folder
+
+
+def _quoted(text: str) -> str:
+    """A JSON string is a YAML string."""
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _template(name: str) -> str:
+    return decode((resources.files("pjrt_vendor.ci") / "templates" / name).read_bytes())

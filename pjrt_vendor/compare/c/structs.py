@@ -1,0 +1,99 @@
+"""The changes inside one struct."""
+
+from collections.abc import Container, Iterator, Mapping
+
+from pjrt_vendor.compare.c.grade import Sides
+from pjrt_vendor.compare.change import Area, Break, Change, Kind
+from pjrt_vendor.parsers.c.header import Layout, Member
+from pjrt_vendor.parsers.c.types import Named, Pointer, Type, mentions, spell
+
+
+def change(
+    kind: Kind, what: str, name: str, detail: str = "", breaks: tuple[Break, ...] = ()
+) -> Change:
+    area: Area = "ffi" if name.startswith("XLA_FFI") else "api"
+    return Change(area, kind, name, breaks, " ".join(detail.split()), what, (name.split(".")[-1],))
+
+
+def pointee(member: Member) -> str | None:
+    """The name that a slot has for its function: `f` in `f* slot` and in `f slot`."""
+    match member.type:
+        case Pointer(Named(name)) | Named(name):
+            return name
+    return None
+
+
+def retyped(sides: Sides, what: str, name: str, before: Type, after: Type) -> Iterator[Change]:
+    if breaks := sides.grade(before, after):
+        yield change("changed", what, name, f"{spell(before)} to {spell(after)}", breaks)
+
+
+def struct_change(name: str, old: Layout, new: Layout, lead: str = "") -> Iterator[Change]:
+    """The size, and the fields that moved: those come in runs, so they are one change."""
+    moved = [
+        field
+        for field, member in old.members.items()
+        if field in new.members and new.members[field].offset != member.offset
+    ]
+    facts = [lead, f"{old.size} to {new.size} bytes" * (old.size != new.size)]
+    blind = old.size != new.size and not _states_its_size(old)
+    if moved:
+        others = f" and {len(moved) - 1} more" * (len(moved) > 1)
+        facts.append(f"moves {moved[0]}{others}")
+    elif blind:
+        facts.append("and has no struct_size to tell which")
+    if any(facts):
+        detail = ", ".join(filter(None, facts))
+        yield change("changed", "struct", name, detail, ("abi",) if moved or blind else ())
+
+
+def _states_its_size(layout: Layout) -> bool:
+    return any(
+        field == "struct_size" or any(n.endswith("Extension_Base") for n in mentions(member.type))
+        for field, member in layout.members.items()
+        if member.offset == 0
+    )
+
+
+def field_changes(
+    sides: Sides, name: str, old: Layout, new: Layout, functions: Container[str | None]
+) -> Iterator[Change]:
+    """`functions` came or went, and are reported as such rather than as fields."""
+    added = {
+        field: member
+        for field, member in new.members.items()
+        if field not in old.members and pointee(member) not in functions
+    }
+    heirs = set()
+    for field, before in old.members.items():
+        path = f"{name}.{field}"
+        if after := new.members.get(field):
+            if pointee(before) not in functions:
+                yield from retyped(sides, "field", path, before.type, after.type)
+        elif pointee(before) in functions:
+            continue
+        elif heir := _heir(sides, before, added):
+            heirs.add(heir.split(".")[0])
+            yield change("changed", "field", path, f"renamed to {heir}", ("source",))
+        else:
+            yield change("removed", "field", path, spell(before.type), ("source", "abi"))
+    added = {field: member for field, member in added.items() if field not in heirs}
+    kept = [member.offset for field, member in new.members.items() if field in old.members]
+    taken = [member.offset for member in old.members.values()]
+    for field, member in added.items():
+        # Before the end, struct_size cannot tell a reader whether the field is there. One that
+        # shares its offset with an older field is in a union.
+        inserted = member.offset <= max(taken, default=-1) and member.offset not in kept
+        detail = f"{spell(member.type)}, {'inserted ' * inserted}at offset {member.offset}"
+        yield change("added", "field", f"{name}.{field}", detail, ("abi",) if inserted else ())
+
+
+def _heir(sides: Sides, gone: Member, added: Mapping[str, Member]) -> str | None:
+    """The new field that holds the same bytes, which may be inside a new struct member."""
+    for field, member in added.items():
+        offset = gone.offset - member.offset
+        if offset == 0 and sides.same_abi(gone.type, member.type):
+            return field
+        if inner := _heir(sides, Member(gone.type, offset), sides.new.layout(member.type).members):
+            return f"{field}.{inner}"
+    return None

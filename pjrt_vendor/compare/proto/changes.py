@@ -1,0 +1,133 @@
+"""Pair the elements of two schemas: fields and enum values by number, all else by full name."""
+
+from collections.abc import Iterator
+
+from pjrt_vendor.compare.change import Change, Kind
+from pjrt_vendor.compare.proto import rules
+from pjrt_vendor.compare.proto.rules import Finding, Schema
+from pjrt_vendor.parsers.proto.descriptors import Element, elements, parse_set
+
+_NUMBERED = ("field", "enum value")
+
+
+def compare_sets(before: bytes, after: bytes) -> list[Change]:
+    """Both are serialized FileDescriptorSets."""
+    old, new = _schema(before), _schema(after)
+    changes = [*_declarations(old, new), *_files(old, new)]
+    return sorted(changes, key=lambda change: (change.name, change.kind))
+
+
+def _schema(data: bytes) -> Schema:
+    schema = Schema()
+    for file in parse_set(data).values():
+        for element in elements(file):
+            if element.what == "file":
+                schema.files[element.name] = element
+            elif element.parent and element.what in _NUMBERED:
+                numbers = schema.members.setdefault(element.parent.name, {})
+                numbers.setdefault(element.proto.number, []).append(element)
+            elif element.what != "oneof":
+                schema.named[element.name] = element
+                if file.name.startswith("google/protobuf/"):
+                    schema.well_known.add(element.name)
+    return schema
+
+
+def _files(old: Schema, new: Schema) -> Iterator[Change]:
+    for name in old.files.keys() & new.files.keys():
+        if findings := list(rules.file_changed(old.files[name], new.files[name])):
+            yield _change("changed", old.files[name], findings)
+
+
+def _declarations(old: Schema, new: Schema) -> Iterator[Change]:
+    for name in old.named | new.named:
+        was, now = old.named.get(name), new.named.get(name)
+        if name in old.well_known or name in new.well_known:
+            continue
+        if was and now and was.what == now.what:
+            # A change to a map's key or value shows as a change to the map.
+            if now.is_map_entry or (was.proto, was.features) == (now.proto, now.features):
+                continue
+            if findings := list(rules.changed(was, now, old, new)):
+                yield _change("changed", was, findings)
+            yield from _members(now, old, new)
+            continue
+        if was:
+            yield from _removed(was, old, new)
+        if now:
+            yield from _added(now, new)
+
+
+def _removed(element: Element, old: Schema, new: Schema) -> Iterator[Change]:
+    """One break stands for the fields, values or methods that go with the element."""
+    if element.what == "method" and element.name.rpartition(".")[0] not in new.named:
+        return
+    # Code can use an enum's values and never name the enum.
+    members = old.members[element.name].values() if element.what == "enum" else ()
+    values = [alias for aliases in members for alias in aliases]
+    yield _change("removed", element, [Finding(_origin(element), rules.SOURCE)], *values)
+
+
+def _added(element: Element, new: Schema) -> Iterator[Change]:
+    yield _change("added", element, [Finding(_origin(element))])
+    for member, *_ in new.members.get(element.name, {}).values():
+        yield _change("added", member, [Finding(rules.describe(member, new))])
+
+
+def _origin(element: Element) -> str:
+    return "made by protoc for a map" if element.is_map_entry else ""
+
+
+def _members(parent: Element, old: Schema, new: Schema) -> Iterator[Change]:
+    """The fields of a message or the values of an enum. Aliases share a number."""
+    before, after = old.members.get(parent.name, {}), new.members.get(parent.name, {})
+    for number in before | after:
+        was, now = before.get(number, []), after.get(number, [])
+        if not was:
+            yield _change("added", now[0], [rules.member_added(now[0], new)])
+        elif not now:
+            yield _change("removed", was[0], [rules.member_removed(was, parent, old)], *was[1:])
+        elif parent.what == "enum":
+            if findings := list(rules.value_changed(was, now)):
+                yield _change("changed", was[0], findings, *was[1:])
+        elif findings := list(rules.changed(was[0], now[0], old, new)):
+            yield _change("changed", was[0], findings)
+
+
+def _change(kind: Kind, element: Element, findings: list[Finding], *also: Element) -> Change:
+    """`also` are further elements by whose names a project may use this one."""
+    broken = {grade for finding in findings for grade in finding.breaks}
+    spellings = (word for each in (element, *also) for word in _spellings(each))
+    return Change(
+        area="proto",
+        kind=kind,
+        name=element.name,
+        breaks=tuple(grade for grade in rules.ALL if grade in broken),
+        detail="; ".join(finding.detail for finding in findings),
+        what="file option" if element.what == "file" else element.what,
+        identifiers=tuple(dict.fromkeys(spellings)),
+    )
+
+
+def _spellings(element: Element) -> list[str]:
+    """The name as generated C++, Python, Go and Java have it."""
+    if element.what == "file" or element.parent is None:
+        return []
+    name, parent = element.proto.name, element.parent
+    if element.what == "field":
+        camel = "".join(word[:1].upper() + word[1:] for word in name.split("_"))
+        return [
+            name,
+            *(f"{verb}_{name.lower()}" for verb in ("set", "has", "clear", "mutable", "add")),
+            element.proto.json_name,
+            *(verb + camel for verb in ("", "Get", "get", "set")),
+        ]
+    # C++ and Go join nested names with `_`. Go names a nested enum's values after the message.
+    scopes = [parent, parent.parent] if element.what == "enum value" else [parent]
+    return [name, *(f"{_joined(s)}_{name}" for s in scopes if s and s.what != "file")]
+
+
+def _joined(element: Element) -> str:
+    if element.parent and element.parent.what != "file":
+        return f"{_joined(element.parent)}_{element.proto.name}"
+    return str(element.proto.name)

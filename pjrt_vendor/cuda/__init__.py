@@ -1,0 +1,1 @@
+"""NVIDIA's rules for GPUs, and the wheels of its toolkit."""

@@ -1,0 +1,1 @@
+"""Find out whether a plugin runs here, and why not."""

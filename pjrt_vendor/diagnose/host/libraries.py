@@ -1,0 +1,116 @@
+"""Where a plugin's libraries come from. On Linux the loader itself says, as it does for ldd."""
+
+import glob
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from pjrt_vendor.diagnose.binary import Binary
+from pjrt_vendor.diagnose.binary.facts import version_key
+from pjrt_vendor.diagnose.host import nvidia
+from pjrt_vendor.diagnose.host.system import System
+
+SEARCH_PATH = {"win32": "PATH", "darwin": "DYLD_LIBRARY_PATH"}.get(sys.platform, "LD_LIBRARY_PATH")
+_NEARBY = ("{}", "*/{}", "*/*/{}", "../lib/{}")
+
+
+class TooOld(NamedTuple):
+    library: Path
+    #: Symbol versions, such as `GLIBC_2.27`.
+    needed: str
+    newest: str | None
+
+
+@dataclass(frozen=True)
+class Trace:
+    found: Mapping[str, Path]
+    missing: Sequence[str]
+    too_old: Sequence[TooOld]
+    #: Why the loader gave up, if it did.
+    error: str | None
+
+
+def trace(
+    library: Path, system: System, variables: Mapping[str, str], also: Sequence[str] = ()
+) -> Trace | None:
+    """Find all that `library` links to, and the libraries `also`. No code in them runs.
+
+    None where the loader is not glibc's.
+    """
+    if system.loader is None or system.is_musl:
+        return None
+    tracing = {"LD_TRACE_LOADED_OBJECTS": "1", "LD_PRELOAD": " ".join(also), "LC_ALL": "C"}
+    done = subprocess.run(
+        [system.loader, library.absolute()],
+        env={**os.environ, **variables, **tracing},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+    )
+    listing, errors = os.fsdecode(done.stdout), os.fsdecode(done.stderr)
+    found = re.findall(r"(?m)^\t(.+?) => (.+) \(0x\w+\)$", listing)
+    missing = re.findall(r"(?m)^\t(.+) => not found$", listing)
+    fatal = re.search("error while loading shared libraries: (.*)", errors)
+    return Trace(
+        found={name: Path(os.path.normpath(path)) for name, path in found},
+        missing=list(dict.fromkeys(missing)),
+        too_old=_too_old(listing + errors),
+        error=fatal[1] if fatal else None,
+    )
+
+
+def _too_old(output: str) -> list[TooOld]:
+    complaints = re.findall(r"(?m)^.+?: (.+): version `((.+?)[0-9.]*)' not found", output)
+    complaints.sort(key=lambda complaint: version_key(complaint[1]))
+    needs = {(Path(library), family): version for library, version, family in complaints}
+    return [
+        TooOld(path, version, _newest(path, family)) for (path, family), version in needs.items()
+    ]
+
+
+def _newest(library: Path, family: str) -> str | None:
+    pattern = rb"\0(%b[0-9.]+)(?=\0)" % re.escape(os.fsencode(family))
+    versions = map(os.fsdecode, re.findall(pattern, library.read_bytes()))
+    return max(versions, key=version_key, default=None)
+
+
+def search_variables(library: Path, binary: Binary, system: System) -> dict[str, str]:
+    """What to set so that a plugin finds its siblings and NVIDIA's wheels. Often nothing."""
+    if system.platform not in binary.platforms:
+        return {}
+    wheels = nvidia.wheel_folders() if binary.uses_cuda else []
+    folders = nvidia.library_folders(wheels)
+    while more := [
+        folder
+        for folder in _holders(library, _unresolved(library, binary, system, folders))
+        if folder not in folders
+    ]:
+        folders += more
+    return {**_leading(folders), **nvidia.compiler_variables(wheels, binary.cuda)}
+
+
+def _unresolved(library: Path, binary: Binary, system: System, folders: list[Path]) -> list[str]:
+    if traced := trace(library, system, _leading(folders)):
+        return list(traced.missing)
+    return [name for name in binary.needed if not name.startswith(("/", "@loader_path/"))]
+
+
+def _holders(library: Path, names: Iterable[str]) -> list[Path]:
+    """The folders around `library` that hold any of `names`."""
+    holders = []
+    for name in names:
+        patterns = (place.format(glob.escape(Path(name).name)) for place in _NEARBY)
+        matches = (sorted(glob.glob(pattern, root_dir=library.parent)) for pattern in patterns)  # noqa: PTH207
+        if nearest := next(filter(None, matches), None):
+            holders.append((library.parent / nearest[0]).parent.resolve())
+    return list(dict.fromkeys(holders))
+
+
+def _leading(folders: Sequence[Path]) -> dict[str, str]:
+    present = filter(None, os.environ.get(SEARCH_PATH, "").split(os.pathsep))
+    entries = dict.fromkeys([*map(str, folders), *present])
+    return {SEARCH_PATH: os.pathsep.join(entries)} if folders else {}

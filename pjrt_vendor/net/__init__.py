@@ -1,0 +1,1 @@
+"""HTTP, GitHub's API and the package index."""

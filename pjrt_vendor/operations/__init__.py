@@ -1,1 +1,0 @@
-"""One module per job, each a list of steps."""

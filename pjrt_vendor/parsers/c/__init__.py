@@ -1,0 +1,1 @@
+"""Read C headers, through pcpp and pycparser."""

@@ -1,0 +1,1 @@
+"""Read protos, through protoc."""

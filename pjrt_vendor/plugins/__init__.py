@@ -1,1 +1,0 @@
-"""Getting plugins, reading them and running them."""

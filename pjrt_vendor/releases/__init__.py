@@ -1,0 +1,1 @@
+"""Releases of plugins, and what each was built from."""

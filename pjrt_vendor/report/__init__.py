@@ -1,0 +1,1 @@
+"""The report of an upgrade or a diff, and its renderers."""

@@ -1,1 +1,0 @@
-"""Edits to file contents: bytes in, bytes out."""

@@ -1,0 +1,1 @@
+"""Keep a project's headers, protos and generated files at its pin."""

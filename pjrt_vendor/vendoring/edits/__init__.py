@@ -1,0 +1,1 @@
+"""The edits that turn upstream's files into the project's."""

@@ -1,0 +1,234 @@
+"""Plugins from wheels, through the user's own index settings."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pjrt_vendor.core.errors import VendorError
+from pjrt_vendor.core.hashing import sha256
+from pjrt_vendor.net.index import parse_page
+from tests.support import material
+from tests.support.archives import HOST, fetch, library, locked_hash, zipped
+from tests.support.server import Site, serve, status
+
+ANY = "my_pjrt-1.0-py3-none-any.whl"
+
+
+def wheel(filename):
+    return zipped(
+        {
+            "my/pjrt_plugin.so": library() + filename.encode(),
+            "my_pjrt-1.0.dist-info/METADATA": b"Name: my-pjrt\nRequires-Dist: numpy>=2\n",
+        }
+    )
+
+
+def publish(site, *filenames, yanked=(), as_json=False, hashes=True, base="../../files"):
+    files = []
+    for name in filenames:
+        data = site.files[f"/files/{name}"] = wheel(name)
+        digest = {"sha256": sha256(data)} if hashes else {}
+        url = f"{base}/{name.replace('+', '%2B')}"
+        files.append({"filename": name, "url": url, "hashes": digest, "yanked": name in yanked})
+    anchors = (
+        f'<a href="{file["url"]}#sha256={file["hashes"].get("sha256", "")}"'
+        f"{' data-yanked' if file['yanked'] else ''}>x</a>"
+        for file in files
+    )
+    page = json.dumps({"files": files}) if as_json else "\n".join(anchors)
+    site.files["/simple/my-pjrt/"] = page.encode()
+
+
+@pytest.fixture
+def project(workspace, site, monkeypatch):
+    for name in [name for name in os.environ if name.startswith("PIP_")]:
+        monkeypatch.delenv(name)
+    workspace.env |= {"PIP_CONFIG_FILE": os.devnull, "PIP_INDEX_URL": f"{site.url}/simple"}
+    workspace.configure('[plugins.cpu]\nwheel = "My.PJRT"')
+    return workspace
+
+
+def assets(project):
+    return {platform: entry["asset"] for platform, entry in project.lock["plugins"]["cpu"].items()}
+
+
+@pytest.mark.parametrize("as_json", [False, True])
+def test_each_platform_gets_its_newest_and_most_portable_wheel(project, site, as_json):
+    wanted = {
+        "linux-amd64": "my_pjrt-2.0+cpu-cp39-cp39-manylinux2014_x86_64.whl",
+        "linux-arm64": "my_pjrt-1.0-py3-none-manylinux_2_28_aarch64.whl",
+        "darwin-amd64": "my_pjrt-1.0-py3-none-macosx_11_0_universal2.whl",
+        "darwin-arm64": "my_pjrt-1.0-py3-none-macosx_11_0_universal2.whl",
+        "windows-amd64": "my_pjrt-1.0-py3-none-win_amd64.whl",
+    }
+    worse = [
+        "my_pjrt-2.0+cpu-py3-none-manylinux_2_28_x86_64.whl",
+        "my_pjrt-2.0+cpu-py3-none-musllinux_1_1_x86_64.whl",
+        "my_pjrt-1.0-py3-none-macosx_14_0_arm64.whl",
+        "my_pjrt-3.0rc1-py3-none-win_amd64.whl",
+        "other-9.0-py3-none-win_amd64.whl",
+        "my_pjrt-4.0-py3-none-win_amd64.whl",
+    ]
+    publish(site, *worse, *wanted.values(), yanked=worse[-1:], as_json=as_json)
+    project.run("sync")
+    assert assets(project) == wanted
+    assert [request.path for request in site.requests] == ["/simple/my-pjrt/"]
+    path = fetch(project, "--locked", "--platform", "linux-aarch64")
+    assert path.read_bytes().endswith(wanted["linux-arm64"].encode())
+
+
+def test_a_first_fetch_writes_the_lock_that_sync_would(project, site):
+    publish(site, ANY)
+    project.run("sync")
+    synced = project.read("pjrt-vendor.lock")
+    for platform in ("linux-amd64", "darwin-arm64"):
+        (project.root / "pjrt-vendor.lock").unlink()
+        fetch(project, "--platform", platform)
+        assert project.read("pjrt-vendor.lock") == synced
+
+
+def test_the_locked_wheel_stays_when_a_newer_one_comes(project, site):
+    publish(site, ANY, hashes=False)
+    assert "first download" in project.run("fetch-artifacts").err
+    publish(site, ANY, ANY.replace("1.0", "2.0"), yanked=[ANY])
+    project.run("sync")
+    project.run("cache", "prune", "--all")
+    assert "yanked" in project.run("fetch-artifacts", "--locked").err
+    assert (assets(project), locked_hash(project)) == ({HOST: ANY}, sha256(wheel(ANY)))
+
+
+def test_a_yanked_wheel_needs_an_exact_pin(project, site):
+    publish(site, ANY, yanked=[ANY])
+    assert project.error("fetch-artifacts", code=3)["code"] == "not-found"
+    project.edit("pjrt-vendor.toml", "My.PJRT", "my-pjrt==1.0")
+    assert project.run("fetch-artifacts").err.count("yanked") == 1
+
+
+def test_a_missing_version_names_those_there_are(project, site):
+    publish(site, ANY)
+    project.edit("pjrt-vendor.toml", "My.PJRT", "my-pjrt==7")
+    assert "1.0" in project.error("fetch-artifacts", code=3)["hint"]
+    project.edit("pjrt-vendor.toml", "==", " version ")
+    assert project.error("fetch-artifacts", code=2)["code"] == "config"
+
+
+def test_a_missing_platform_names_those_there_are(project, site):
+    publish(site, "my_pjrt-1.0-py3-none-win_amd64.whl")
+    error = project.error("fetch-artifacts", "--platform", "linux-arm64", code=3)
+    assert error["hint"] == "There are wheels for windows-amd64."
+
+
+def test_the_hash_of_the_index_guards_the_first_download(project, site):
+    publish(site, ANY)
+    site.files[f"/files/{ANY}"] = wheel("another")
+    assert project.error("fetch-artifacts")["code"] == "hash-mismatch"
+
+
+def test_a_config_file_with_an_extra_index_on_disk(project, site):
+    project.write(f"local/files/{ANY}", wheel(ANY))
+    project.write("local/my-pjrt/index.html", f'<a href="../files/{ANY}">')
+    text = f"[global]\nquiet = 1\nextra-index-url = {(project.root / 'local').as_uri()}\n"
+    project.env["PIP_CONFIG_FILE"] = str(project.write("pip.conf", text))
+    site.faults = [status(401)]
+    assert "left out an index" in project.run("fetch-artifacts").err
+    assert assets(project) == {HOST: ANY}
+
+
+@pytest.mark.parametrize(("env", "flags"), [({"PIP_NO_INDEX": "1"}, []), ({}, ["--offline"])])
+def test_find_links_alone(project, site, env, flags):
+    folder = project.write(f"wheels/{ANY}", wheel(ANY)).parent
+    fetch(project, *flags, env={"PIP_FIND_LINKS": str(folder), **env})
+    assert site.requests == []
+
+
+@pytest.mark.parametrize("by_netrc", [False, True])
+def test_a_login_stays_with_the_index(project, site, by_netrc):
+    site.login = "me:hunter2"
+    if by_netrc:
+        netrc = project.write("netrc", "machine 127.0.0.1 login me password hunter2")
+        project.env["NETRC"] = str(netrc)
+    else:
+        project.env["PIP_INDEX_URL"] = site.url.replace("//", "//me:hunter2@") + "/simple"
+    publish(site, ANY, base=f"{site.url}/files")
+    err = project.run("fetch-artifacts", "-v").err
+    assert "hunter2" not in err
+    assert "127.0.0.1" not in project.read("pjrt-vendor.lock")
+    project.run("cache", "prune", "--all")
+    with serve(Site()) as files:
+        publish(site, ANY, base=f"{files.url.replace('127.0.0.1', 'localhost')}/files")
+        files.files = site.files
+        fetch(project)
+    assert [request.headers["Authorization"] for request in files.requests] == [None]
+
+
+def test_a_mirror_serves_a_vanished_wheel_without_the_index(project, site):
+    publish(site, ANY)
+    fetch(project, "--export", "mirror")
+    project.run("cache", "prune", "--all")
+    site.files, site.requests = {}, []
+    fetch(project, "--locked", env={"PJRT_VENDOR_MIRROR": "mirror"})
+    assert site.requests == []
+
+
+@pytest.mark.parametrize("heeds_range", [True, False])
+def test_metadata_is_read_by_ranges_where_the_server_can(project, site, heeds_range):
+    publish(site, ANY)
+    site.heeds_range = heeds_range
+    script = (
+        "from pjrt_vendor.plugins.wheels import Session, find_wheel, read_metadata\n"
+        "wheel = find_wheel('my-pjrt', 'linux-amd64', Session())\n"
+        "print(read_metadata(wheel, Session())['Requires-Dist'])"
+    )
+    assert project.run(command=[sys.executable, "-c", script]).out.strip() == "numpy>=2"
+    assert (site.sent < 10_000) == heeds_range
+
+
+_PIECES = [
+    '<a href="',
+    "a-1-py3-none-any.whl",
+    '">',
+    "<base href=",
+    "<![",
+    "#sha256=",
+    "//[",
+    "%",
+    "&#",
+]
+_JSON = st.recursive(
+    st.none() | st.integers() | st.sampled_from(_PIECES),
+    lambda inner: (
+        st.lists(inner)
+        | st.dictionaries(st.sampled_from(["url", "filename", "hashes", "sha256", "yanked"]), inner)
+    ),
+)
+
+
+@given(
+    st.lists(st.sampled_from(_PIECES)).map("".join) | _JSON.map(lambda x: json.dumps({"files": x}))
+)
+def test_any_page_gives_links_or_a_clear_error(text):
+    url = Path("index.html").absolute().as_uri()
+    try:
+        links = parse_page(text, url, url, is_json=text.startswith("{"))
+    except VendorError as error:
+        assert "not a page of a package index" in error.message  # noqa: PT017
+    else:
+        assert all(isinstance(link.filename, str) for link in links)
+
+
+def test_intels_plugin_comes_with_its_sibling(workspace):
+    requirement = "intel-extension-for-openxla==0.7.0"
+    workspace.env |= {
+        "PIP_NO_INDEX": "1",
+        "PIP_FIND_LINKS": material.wheel(requirement).parent.as_uri(),
+    }
+    workspace.configure(f'[plugins.xpu]\nwheel = "{requirement}"')
+    path = fetch(workspace, "--platform", "linux-amd64")
+    assert path.name == "pjrt_plugin_xpu.so"
+    assert (path.parent / "service/gpu/sycl_onednn.so").stat().st_size > 90_000_000
+    workspace.run("cache", "prune", "--all")

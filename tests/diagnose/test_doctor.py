@@ -1,0 +1,224 @@
+"""Loading and running. The checks that come before are in test_doctor_machine.py."""
+
+import re
+
+import numpy as np
+import pytest
+
+from pjrt_vendor.diagnose import probe_job
+from tests.support import tiny_plugins as tiny
+from tests.support.standin import ROOTS_CONFIG
+from tests.support.tiny_plugins import checks_of
+
+pytestmark = tiny.needs_linux_x86
+
+ADD = """\
+// func.func @main(%commented: tensor<f32>)
+func.func public @main(%a: tensor<2x2xf32> {jax.arg_info = "x (%b: y"}, %b: tensor<2x2xf32>)
+    -> tensor<2x2xf32> {
+  %sum = stablehlo.add %a, %b : tensor<2x2xf32>
+  return %sum : tensor<2x2xf32>
+}
+"""
+#: As r-xla does, so that the header compiles as pedantic C++.
+RENAME_FIELDS = r"""
+[[rewrite]]
+file = "xla/pjrt/c/pjrt_c_api.h"
+pattern = 'fn_type\* fn_type'
+replace = 'fn_type* fn_type##_'
+
+[[rewrite]]
+file = "xla/pjrt/c/pjrt_c_api.h"
+pattern = '(PJRT_STRUCT_SIZE\(\s*PJRT_Api,\s*\w+)'
+replace = '\1_'
+"""
+
+
+def pin(workspace, standin, version, *config):
+    workspace.configure(standin.config, *(config or [ROOTS_CONFIG]))
+    workspace.run("upgrade", "--commit", version.commit)
+
+
+def test_runs_a_program_on_the_fetched_plugin(workspace, standin):
+    pin(workspace, standin, standin.current, ROOTS_CONFIG, "[plugins.cpu]")
+    result = workspace.run("doctor", "--json").json
+    assert result["ok"]
+    assert [(check["plugin"], check["name"], check["status"]) for check in result["checks"]] == [
+        ("cpu", name, "ok")
+        for name in ("file", "platform", "system", "libraries", "load", "api", "client", "program")
+    ]
+    assert workspace.run("doctor", "CPU", "--offline").out.endswith("cpu ran here\n")
+    (workspace.root / "vendor/include/xla/pjrt/c/pjrt_c_api.h").unlink()
+    assert "sync" in workspace.error("doctor")["hint"]
+
+
+@pytest.mark.parametrize("rules", ["", RENAME_FIELDS], ids=["pristine", "renamed"])
+def test_newer_headers_list_the_lacking_functions(workspace, standin, rules):
+    config = '[headers]\nfiles = ["xla/pjrt/c/pjrt_c_api.h"]\nflatten = true'
+    pin(workspace, standin, standin.newer, config, rules)
+    checks = checks_of(workspace, standin.plugin)
+    old, new = (
+        version.headers["xla/pjrt/c/pjrt_c_api.h"] for version in (standin.current, standin.newer)
+    )
+    fields = lambda header: re.findall(r"_FIELD\(\s*(PJRT_\w+)", header.decode())  # noqa: E731
+    added = fields(new)[len(fields(old)) :]
+    assert added
+    assert checks["api"]["status"] == "warn"
+    assert checks["api"]["detail"] == (
+        "the plugin has API 0.81 and the headers have 0.90; "
+        f"it lacks {len(added)} functions: {', '.join(added)}"
+    )
+    assert checks["program"]["status"] == "ok"
+
+
+def test_headers_that_are_too_old_get_the_blame(workspace, standin):
+    pin(workspace, standin, standin.old)
+    checks = checks_of(workspace, standin.plugin, code=1)
+    assert checks["api"]["detail"] == "the plugin has API 0.81 and the headers have 0.72"
+    assert "PJRT_ExecuteOptions size: expected 112, got 80" in checks["program"]["detail"]
+    assert checks["program"]["hint"].startswith("The headers (API 0.72) are too old")
+
+
+def test_compile_options_come_from_the_vendored_protos(workspace, standin):
+    assert probe_job._options(tuple(standin.current.protos.items())) == probe_job._options(())
+    pin(workspace, standin, standin.current)
+    proto = "vendor/proto/xla/pjrt/proto/compile_options.proto"
+    workspace.edit(proto, "num_replicas = 4", "num_replicas = 400")
+    program = checks_of(workspace, standin.plugin, code=1)["program"]
+    assert "replica" in program["detail"]
+    workspace.edit(proto, "num_replicas", "replicas")
+    assert workspace.error("doctor", standin.plugin)["code"] == "bad-proto"
+
+
+def test_outside_a_project_it_uses_a_header_beside_the_plugin(workspace):
+    assert checks_of(workspace, tiny.cpu_plugin())["program"]["status"] == "ok"
+
+
+def test_without_a_header_it_stops_after_the_version(workspace):
+    path = tiny.plugin(workspace.root / "é dir" / "p.so")
+    checks = checks_of(workspace, path)
+    assert checks["load"]["detail"] == "PJRT API 0.81"
+    assert checks["program"]["status"] == "skip"
+    program = workspace.write("p.mlir", "")
+    assert checks_of(workspace, path, "--program", program, code=1)["program"]["status"] == "fail"
+
+
+def test_runs_the_users_program(workspace):
+    workspace.write("add.mlir", "\ufeff" + ADD.replace("\n", "\r\n"))
+    numbers = np.array([[1, 2], [3, 4]], np.float32)
+    np.save(workspace.root / "a.npy", numbers.T)
+    np.save(workspace.root / "b.npy", numbers * 10)
+    np.save(workspace.root / "int.npy", numbers.astype(np.int32))
+    workspace.write("blocked/numpy.py", "raise ImportError")
+    workspace.env["PYTHONPATH"] = str(workspace.root / "blocked")
+    command = [tiny.cpu_plugin(), "--program", "add.mlir", "--arg", "a.npy"]
+
+    checks = checks_of(workspace, *command, "--arg", "b.npy")
+    assert checks["program"]["detail"] == "add.mlir returns float32[2,2] 11 23 32 44"
+    assert "takes 2 arguments" in workspace.error("doctor", *command, code=2)["message"]
+    for argument, why in {"int.npy": "tensor<2x2xi32>", "add.mlir": "not a .npy"}.items():
+        error = workspace.error("doctor", *command, "--arg", argument, code=2)
+        assert error["code"] == "bad-argument"
+        assert error["message"].startswith(f"{argument} cannot be passed")
+        assert why in error["message"]
+
+
+def test_a_program_that_does_not_compile_gets_the_compilers_message(workspace):
+    workspace.write("p.mlir", "func.func @main() { stablehlo.nonsense }")
+    check = checks_of(workspace, tiny.cpu_plugin(), "--program", "p.mlir", code=1)["program"]
+    assert "stablehlo.nonsense" in check["detail"]
+
+
+@pytest.mark.parametrize(
+    ("code", "diagnosis"),
+    [
+        ('fputs("no AVX\\n", stderr); abort()', "aborted (SIGABRT) while loading\n> no AVX"),
+        ("*(volatile int *)0 = 1", "crashed (Segmentation fault) while loading"),
+        ("exit(0)", "ended the process with status 0 while loading"),
+        ("for (;;) pause()", "hung while loading, and was stopped after 3 s"),
+        ("return 0", "GetPjrtApi returned null"),
+        ("api.size = 8", "only 8 bytes"),
+    ],
+)
+def test_a_plugin_that_fails_to_load_gets_a_diagnosis(workspace, code, diagnosis):
+    path = tiny.plugin(workspace.root / "p.so", code)
+    result = workspace.run("doctor", path, "--timeout", 3, "--json", code=1).json
+    assert (result["ok"], result["error"]["code"]) == (False, "will-not-run")
+    assert diagnosis in result["error"]["message"]
+    assert (result["checks"][-1]["name"], result["checks"][-1]["status"]) == ("load", "fail")
+    assert result["checks"][-1]["hint"]
+
+
+def test_a_file_that_is_no_plugin_gets_a_diagnosis(workspace):
+    text = workspace.write("text.so", "<html>")
+    assert "not a shared library" in workspace.run("doctor", text, code=1).out
+    library = tiny.library(workspace.root / "libother.so")
+    assert "does not export GetPjrtApi" in workspace.run("doctor", library, "-q", code=1).err
+
+
+def test_symbols_are_bound_lazily_as_xla_does(workspace):
+    path = tiny.plugin(workspace.root / "p.so", 'if (getenv("NEVER")) undefined()', "-zlazy")
+    assert checks_of(workspace, path)["load"]["status"] == "ok"
+
+
+def altered_plugin(workspace, change):
+    """The real plugin, behind a table that `change` edits."""
+    real = tiny.cpu_plugin()
+    workspace.write("pjrt_c_api.h", (real.parent / "include/pjrt_c_api.h").read_bytes())
+    source = f"""
+    #include <dlfcn.h>
+    #include <stdlib.h>
+    #include "pjrt_c_api.h"
+    static PJRT_Api real, api;
+    static PJRT_Error *upload_zeros(PJRT_Client_BufferFromHostBuffer_Args *args) {{
+        args->data = calloc(64, 1);
+        return real.PJRT_Client_BufferFromHostBuffer(args);
+    }}
+    const PJRT_Api *GetPjrtApi(void) {{
+        const PJRT_Api *(*get)(void) = dlsym(dlopen("{real}", RTLD_LAZY), "GetPjrtApi");
+        api = real = *get();
+        {change};
+        return &api;
+    }}
+    """
+    return tiny.build(workspace.root / "p.so", source, f"-I{workspace.root}", "-ldl")
+
+
+@pytest.mark.parametrize(
+    ("change", "name", "diagnosis"),
+    [
+        ("api.PJRT_Client_BufferFromHostBuffer = upload_zeros", "program", "0 0 0 0, not"),
+        ("api.PJRT_Client_Create = (void *)abort", "client", "(SIGABRT) while creating a client"),
+        ("api.PJRT_Client_Compile = 0", "program", "lacks PJRT_Client_Compile"),
+        ("api.pjrt_api_version.major_version = 1", "api", "API 1.81 and the headers have 0.81"),
+    ],
+)
+def test_a_fault_is_laid_at_its_step(workspace, change, name, diagnosis):
+    check = checks_of(workspace, altered_plugin(workspace, change), code=1)[name]
+    assert check["status"] == "fail"
+    assert diagnosis in check["detail"]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        [],
+        ["absent.so"],
+        ["p.so", "--arg", "p.so"],
+        ["p.so", "--program", "absent.mlir"],
+        ["p.so", "--program", "p.so", "--driver", "580"],
+        ["p.so", "--driver", "12.8"],
+        ["p.so", "--compute-capability", "pascal"],
+        ["p.so", "--timeout", "0"],
+    ],
+)
+def test_wrong_usage(workspace, arguments):
+    workspace.write("p.so", "")
+    assert workspace.error("doctor", *arguments, code=2)["hint"]
+
+
+def test_a_plugin_that_cannot_be_fetched_keeps_the_checks_before_it(workspace, standin):
+    workspace.configure(f"[plugins.good]\npath = '{standin.plugin}'\n[plugins.gone]\npath = 'x.so'")
+    result = workspace.run("doctor", "--json", code=3).json
+    assert (result["ok"], result["error"]["code"]) == (False, "not-found")
+    assert {check["plugin"] for check in result["checks"]} == {"good"}
