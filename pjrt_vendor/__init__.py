@@ -2,18 +2,18 @@
 
 from typing import TYPE_CHECKING
 
-from pjrt_vendor.core.errors import VendorError
+from pjrt_vendor.core.errors import VendorError, as_vendor_errors
+from pjrt_vendor.core.version import __version__
 
 if TYPE_CHECKING:
     from pathlib import Path
 
     from pjrt_vendor import testing
 
-__version__ = "0.1.0"
-
 __all__ = ["VendorError", "__version__", "plugin_path", "testing"]
 
 
+@as_vendor_errors()
 def plugin_path(name: str) -> "Path":
     """The verified library of a plugin of the project around the current folder.
 
@@ -24,7 +24,7 @@ def plugin_path(name: str) -> "Path":
     from pjrt_vendor.project.project import open_project
 
     session = Session()
-    return fetch_plugin(open_project(session), name, session).path
+    return fetch_plugin(open_project(session.folder, session), name, session).path
 
 
 def __getattr__(name: str) -> object:

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from pjrt_vendor.core.errors import FindingError, UsageError
+from pjrt_vendor.core.errors import FindingError, UsageError, as_vendor_errors
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.diagnose.arrays import dlpack
 from pjrt_vendor.diagnose.arrays.array import Array
@@ -20,6 +20,7 @@ from pjrt_vendor.project.project import find_project
 __all__ = ["Array", "run"]
 
 
+@as_vendor_errors()
 def run(
     plugin: str | os.PathLike[str],
     program: str | bytes | os.PathLike[str],
@@ -36,7 +37,7 @@ def run(
     named = [(name, Array(*dlpack.read(x, name))) for name, x in zip(names, arrays, strict=True)]
     code = checked_program(_code(program), named)
     session = Session()
-    project = find_project(session)
+    project = find_project(session.folder, session)
     library = find_target(project, plugin, session).path
     variables = search_variables(library, read_plugin(library), this_system())
     job = probe_job(project, library, code, [array for _, array in named])

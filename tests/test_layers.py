@@ -1,46 +1,57 @@
-"""The shape of the code, as docs/architecture.md describes it."""
+"""The rules of docs/architecture.md that import-linter cannot see."""
 
 import ast
 import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
-import pytest
-
 TOP = Path(__file__).parents[1]
-LAYERS = re.findall(r"(?m)^\| `(\w+)` \|", (TOP / "docs/architecture.md").read_text("utf-8"))
-#: The probe's child is a program of its own.
-PRINTS_ANYWAY = {"plugins/probe/child.py"}
+PACKAGE = TOP / "pjrt_vendor"
+#: The Action talks to its runner through stdout, and the probe's child is a program of its own.
+MAY_PRINT = ("cli/", "ci/", "diagnose/probe/")
 
 
-def modules(layer):
-    for path in sorted((TOP / "pjrt_vendor" / layer).rglob("*.py")):
-        yield path.relative_to(TOP / "pjrt_vendor").as_posix(), ast.parse(path.read_bytes())
+def modules():
+    for path in sorted(PACKAGE.rglob("*.py")):
+        yield path.relative_to(PACKAGE).as_posix(), ast.parse(path.read_bytes())
 
 
-def imports(tree):
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            assert node.level == 0, "write imports in full"
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+def callers_of(*functions):
+    return [
+        path
+        for path, tree in modules()
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Call) and ast.unparse(node.func) in functions
+    ]
 
 
-def test_every_package_is_a_layer():
-    packages = {path.parent.name for path in (TOP / "pjrt_vendor").glob("*/__init__.py")}
-    assert packages == set(LAYERS)
+def test_the_manual_lists_the_layers_in_their_enforced_order():
+    contracts = tomllib.loads((TOP / "pyproject.toml").read_text("utf-8"))["tool"]["importlinter"]
+    layers = [layer.split()[0] for layer in contracts["contracts"][0]["layers"][1:]]
+    text = (TOP / "docs/architecture.md").read_text("utf-8")
+    assert re.findall(r"(?m)^\| `(\w+)` \|", text) == layers
 
 
-@pytest.mark.parametrize("layer", LAYERS[1:])
-def test_imports_point_down_and_only_the_cli_prints(layer):
-    above = [f"pjrt_vendor.{name}" for name in LAYERS[: LAYERS.index(layer)]]
-    forbidden = tuple(f"{name}." for name in (*above, "typer", "rich"))
-    for path, tree in modules(layer):
-        assert [name for name in imports(tree) if f"{name}.".startswith(forbidden)] == [], path
-        calls = {ast.unparse(node.func) for node in ast.walk(tree) if isinstance(node, ast.Call)}
-        assert path in PRINTS_ANYWAY or not calls & {"print", "sys.exit", "sys.stdout.write"}, path
+def test_only_the_command_line_prints_or_exits():
+    callers = callers_of("print", "sys.exit", "sys.stdout.write")
+    assert [path for path in callers if not path.startswith(MAY_PRINT)] == []
+
+
+def test_only_the_session_reads_the_current_folder():
+    assert callers_of("Path.cwd", "os.getcwd") == ["core/session.py"]
+
+
+def test_few_imports_of_our_own_modules_are_deferred():
+    deferred = [
+        f"{path}:{node.lineno}"
+        for path, tree in modules()
+        for node in ast.walk(tree)
+        if isinstance(node, ast.ImportFrom) and node.col_offset
+        if node.module.startswith("pjrt_vendor")
+    ]
+    assert len(deferred) <= 25, deferred
 
 
 def test_check_imports_nothing_heavy(workspace):

@@ -57,7 +57,7 @@ def prune_cache(days: float | None, session: Session, *, dry_run: bool) -> list[
 
 
 def _pinned_hashes(session: Session) -> Collection[str]:
-    project = find_project(session)
+    project = find_project(session.folder, session)
     tables = project.lock.plugins.values() if project else []
     return {entry.sha256 for table in tables for entry in table.values() if entry.sha256}
 

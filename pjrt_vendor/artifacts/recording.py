@@ -22,7 +22,7 @@ def record_plugins(
     if not fetched or _updated(project, fetched) == project.lock:
         return
     # Another command may have changed the project during the download.
-    with changing_project(session, project.root) as current:
+    with changing_project(project.root, session) as current:
         lock = _updated(current, fetched)
         if lock != current.lock:
             writer.write_files(current.root, {LOCK_NAME: dump_lock(lock)})

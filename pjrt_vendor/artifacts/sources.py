@@ -76,7 +76,7 @@ def locations(
     if isinstance(origin.location, Path) and origin.location.is_file():
         mirror = ""
     if mirror and digest:
-        top, path = http.locate(mirror, Path.cwd()), mirror_path(origin, asset, digest)
+        top, path = http.locate(mirror, session.folder), mirror_path(origin, asset, digest)
         yield top / path if isinstance(top, Path) else http.Remote(_below(top.url, path))
     elif mirror:
         session.note(f"not using the mirror for {asset}: the lock has no hash to check it by")

@@ -64,7 +64,7 @@ def obtain(origin: Origin, asset: str, digest: str | None, session: Session, sin
         raise OutsideError(
             f"cannot put {asset} into the cache: {error.filename or plugins_dir()}: "
             f"{error.strerror or error}",
-            hint="Mend that, or set PJRT_VENDOR_CACHE to a writable folder with room.",
+            hint="Fix that, or set PJRT_VENDOR_CACHE to a writable folder with room.",
             code="disk",
         ) from None
 

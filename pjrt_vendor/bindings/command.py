@@ -91,6 +91,6 @@ def _failure(problem: str, output: str) -> FindingError:
         lines[half:-half] = [f"[{len(lines) - _LINES_SHOWN} more lines]"]
     return FindingError(
         "\n".join([problem, *lines]),
-        hint="Mend the command in the config. It must write its files to {out} and exit with 0.",
+        hint="Fix the command in the config. It must write its files to {out} and exit with 0.",
         code="generator",
     )

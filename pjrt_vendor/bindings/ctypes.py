@@ -4,10 +4,10 @@ import keyword
 import posixpath
 from collections.abc import Mapping
 
-from pjrt_vendor import __version__
 from pjrt_vendor.bindings.job import Generated, Inputs
 from pjrt_vendor.core.errors import ConfigError
 from pjrt_vendor.core.session import Session
+from pjrt_vendor.core.version import __version__
 from pjrt_vendor.parsers.c.header import Header
 from pjrt_vendor.parsers.c.select import c_headers
 from pjrt_vendor.parsers.c.types import (

@@ -43,5 +43,5 @@ def generate(settings: Bindings, inputs: Inputs, session: Session) -> Generated:
 def _with_advice(error: FindingError) -> FindingError:
     if error.code == "generator":
         hints = (hint for sign, hint in _ADVICE.items() if re.search(sign, error.message))
-        error.hint = next(hints, "Mend `args` in the config. They must send the output to {out}.")
+        error.hint = next(hints, "Fix `args` in the config. They must send the output to {out}.")
     return error

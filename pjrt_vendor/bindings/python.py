@@ -11,11 +11,11 @@ from pathlib import Path, PurePosixPath
 
 from google.protobuf.descriptor_pb2 import Edition, FileDescriptorProto
 
-from pjrt_vendor import __version__
 from pjrt_vendor.bindings.job import Generated, Inputs
 from pjrt_vendor.core.encoding import decode, encode
 from pjrt_vendor.core.errors import FindingError
 from pjrt_vendor.core.session import Session
+from pjrt_vendor.core.version import __version__
 from pjrt_vendor.parsers.proto.descriptors import parse_set
 from pjrt_vendor.parsers.proto.protoc import COMPILER, descriptor_set, python_stubs
 from pjrt_vendor.project.config.bindings import Bindings
@@ -86,7 +86,7 @@ def _stub(text: str, top: str, modules: Collection[str]) -> str:
         return f"from {origin} import {name}"
 
     text = re.sub(r"(?m)^(?:from (?P<source>[\w.]+) )?import (?P<name>\w+)", redirect, text)
-    # The stubs have faults that a user cannot mend. Code that uses them is still checked.
+    # The stubs have faults that a user cannot fix. Code that uses them is still checked.
     return f"# mypy: ignore-errors\n{text}"
 
 

@@ -6,10 +6,12 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from pjrt_vendor.core.encoding import decode, encode
+from pjrt_vendor.core.encoding import decode, encode, normalize
 from pjrt_vendor.core.errors import UsageError
 from pjrt_vendor.core.placeholders import fill
 from pjrt_vendor.core.redaction import redact
+from pjrt_vendor.core.session import Session
+from pjrt_vendor.project.writer import exclusive, write_files
 
 _WORKFLOWS = ("pjrt-vendor-check.yml", "pjrt-vendor-upgrade.yml", "pjrt-vendor-cuda.yml")
 _SKILL = ".claude/skills/pjrt-vendor-upgrade/SKILL.md"
@@ -19,6 +21,28 @@ def repository_root(project_root: Path) -> Path:
     """The top of the git work tree around the project, or the project's folder outside one."""
     folders = (project_root, *project_root.parents)
     return next((folder for folder in folders if (folder / ".git").exists()), project_root)
+
+
+def add_to_repository(project_root: Path, session: Session, files: dict[str, bytes]) -> list[str]:
+    """Write those of `files` that do not exist, and give their paths."""
+    if not files:
+        return []
+    top = repository_root(project_root)
+    with exclusive(top, session):
+        new = {path: data for path, data in files.items() if not (top / path).exists()}
+        for path in sorted(files.keys() - new.keys()):
+            if normalize((top / path).read_bytes()) != files[path]:
+                session.warn(f"kept your {path}; delete it and run this again for the new one")
+        write_files(top, new)
+    return list(new)
+
+
+def warn_of_unknown_requirement(project_root: Path, session: Session) -> None:
+    if not own_requirement(project_root):
+        session.warn(
+            "the workflows need to know where pip gets pjrt-vendor: set the repository variable "
+            "PJRT_VENDOR_REQUIREMENT, like git+https://HOST/OWNER/pjrt-vendor@COMMIT"
+        )
 
 
 def ci_files(project_root: Path) -> dict[str, bytes]:

@@ -17,7 +17,13 @@ from pjrt_vendor.ci.annotations import annotate, plain_log, set_outputs, summari
 from pjrt_vendor.ci.scaffold import repository_root
 from pjrt_vendor.core.cache import cache_dir
 from pjrt_vendor.core.encoding import normalize
-from pjrt_vendor.core.errors import FindingError, OutsideError, UsageError, VendorError
+from pjrt_vendor.core.errors import (
+    FindingError,
+    OutsideError,
+    UsageError,
+    VendorError,
+    as_vendor_errors,
+)
 from pjrt_vendor.core.git import run_git
 from pjrt_vendor.core.hashing import sha256
 from pjrt_vendor.core.platforms import host_platform
@@ -100,7 +106,9 @@ def main() -> None:
     try:
         if (step := " ".join(sys.argv[1:])) not in STEPS:
             raise UsageError(f"{step!r} is not a command", hint="Use check or fetch-artifacts.")
-        STEPS[step](open_project(Session()))
+        with as_vendor_errors():
+            session = Session()
+            STEPS[step](open_project(session.folder, session))
     except VendorError as error:
         annotate("error", str(error))
         sys.exit(error.exit_code)
@@ -126,7 +134,9 @@ def _run(name: str, *arguments: str, tolerate: tuple[str, ...] = ()) -> Result:
 def _lacks_only_ignored_files(project: Project) -> bool:
     """With any other drift, `sync` would take it into the lock and so hide it."""
     paths = {path for path in project.lock.owned if not (project.root / path).exists()}
-    if not paths or paths != {entry.path for entry in find_drift(Session(), upstream=False)[1]}:
+    if not paths or paths != {
+        entry.path for entry in find_drift(project.root, Session(), upstream=False)[1]
+    }:
         return False
     names = "\0".join(paths).encode()
     listed = run_git("-C", project.root, "check-ignore", "--stdin", "-z", stdin=names)

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from pjrt_vendor import __version__
 from pjrt_vendor.cli.terminal import SHARED_OPTIONS, Terminal
 from pjrt_vendor.core.errors import UsageError
+from pjrt_vendor.core.version import __version__
 
 #: Each is `main` in the module of that name under `commands`: a function, or a typer group.
 COMMANDS = (

@@ -3,6 +3,7 @@
 from pjrt_vendor.cli.terminal import Terminal
 from pjrt_vendor.core.errors import FindingError
 from pjrt_vendor.core.wording import plural
+from pjrt_vendor.project.project import find_root
 from pjrt_vendor.vendoring.check import MISSING_LOCK, check
 
 _EDITED = (
@@ -14,7 +15,7 @@ _NO_LOCK = "Restore the lock, or make one with `pjrt-vendor upgrade --latest`."
 
 
 def show_drift(terminal: Terminal, *, upstream: bool = False) -> None:
-    lock, drift = check(terminal, upstream=upstream)
+    lock, drift = check(find_root(terminal.folder), terminal, upstream=upstream)
     result = {"ok": not drift, "drift": [entry._asdict() for entry in drift]}
     if drift:
         for path, reason in drift:

@@ -9,7 +9,7 @@ from pjrt_vendor.core.wording import plural
 from pjrt_vendor.project.lock import Pin
 from pjrt_vendor.report.summary import breaking_rows, describe, other_rows, pins_title
 from pjrt_vendor.vendoring.changes import Comparison
-from pjrt_vendor.vendoring.outcome import Outcome
+from pjrt_vendor.vendoring.outcome import Outcome, StoppedError
 
 _MOST_BREAKS = 12
 _MOST_USES = 6
@@ -25,21 +25,26 @@ def show_diff(terminal: Terminal, old: Pin, new: Pin, comparison: Comparison) ->
 
 
 def show_outcome(terminal: Terminal, outcome: Outcome, *, dry_run: bool = False) -> None:
-    """Raises the outcome's failure, once the rest has been shown."""
+    _show_sections(terminal, outcome)
+    terminal.data(outcome_data(outcome))
+    if not outcome.changed:
+        terminal.line("Everything is up to date.")
+    elif dry_run:
+        terminal.line("This was a dry run: nothing was written.")
+
+
+def show_stopped(terminal: Terminal, stop: StoppedError) -> None:
+    """Show how far the command got. The JSON follows with the error."""
+    _show_sections(terminal, stop.outcome)
+    stop.details = outcome_data(stop.outcome)
+
+
+def _show_sections(terminal: Terminal, outcome: Outcome) -> None:
     if title := pins_title(outcome.old, outcome.new):
         terminal.line((title, "bold"), _count(terminal, outcome.comparison))
     _show_comparison(terminal, outcome.comparison)
     _section(terminal, "Patches", _patch_rows(outcome, every=terminal.verbose))
     _section(terminal, "Files", _file_rows(outcome, every=terminal.verbose))
-    data = outcome_data(outcome)
-    if outcome.failure:
-        outcome.failure.details = data
-        raise outcome.failure
-    terminal.data(data)
-    if not outcome.changed:
-        terminal.line("Everything is up to date.")
-    elif dry_run:
-        terminal.line("This was a dry run: nothing was written.")
 
 
 def outcome_data(outcome: Outcome) -> dict[str, object]:

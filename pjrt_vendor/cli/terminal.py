@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TextIO
 
-from pjrt_vendor.core.errors import OutsideError, VendorError
+from pjrt_vendor.core.errors import OutsideError, VendorError, as_vendor_errors
 from pjrt_vendor.core.redaction import redact
 from pjrt_vendor.core.session import Advance, Session
 
@@ -88,19 +88,14 @@ class Terminal(Session):
     def attempt(self, work: Callable[["Terminal"], None]) -> int:
         """Do a command's work, and give its exit code."""
         try:
-            work(self)
+            with as_vendor_errors():
+                work(self)
         except VendorError as error:
             return self.fail(error)
         except BrokenPipeError:
             # The reader has left. Without this, Python complains when it flushes at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return OutsideError.exit_code
-        except OSError as error:
-            place = f"{error.filename}: " if error.filename else ""
-            hint = "Check the path, its permissions and the free space, then try again."
-            return self.fail(
-                OutsideError(f"{place}{error.strerror or error}", hint=hint, code="disk")
-            )
         return 0
 
     def fail(self, error: VendorError) -> int:

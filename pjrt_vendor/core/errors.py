@@ -1,6 +1,7 @@
 """The failures that a user can meet, each with its exit code."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 
 
 class VendorError(Exception):
@@ -52,6 +53,19 @@ class OutsideError(VendorError):
 
     exit_code = 3
     default_code = "network"
+
+
+@contextmanager
+def as_vendor_errors() -> Iterator[None]:
+    """The boundary of the command line and the Python API: only a `VendorError` gets out."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        hint = "Check the path, its permissions and the free space, then try again."
+        raise OutsideError(f"{place}{error.strerror or error}", hint=hint, code="disk") from error
 
 
 def offline_error(what: str) -> OutsideError:

@@ -1,4 +1,4 @@
-"""Take turns through a lock file, which the system releases when its process dies."""
+"""Hold a lock file, which the system releases when its process dies."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

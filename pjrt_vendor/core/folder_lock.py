@@ -11,16 +11,22 @@ from pjrt_vendor.core.file_lock import holding
 from pjrt_vendor.core.hashing import sha256
 from pjrt_vendor.core.session import Session
 
+_held: set[str] = set()
+
+
+def holder_variables() -> dict[str, str]:
+    """Variables for a child process, which tell it the folders that it must not wait for."""
+    return dict.fromkeys(_held, str(os.getpid()))
+
 
 @contextmanager
 def hold(root: Path, session: Session) -> Iterator[None]:
-    """The system releases either kind of lock when its process dies, so none goes stale."""
+    """Lock a folder. The system releases the lock when its process dies, so none goes stale."""
     key = sha256(os.fsencode(root.resolve()))[:16]
-    # The programs that the config names inherit this, and so can tell who they would wait for.
-    holder, own = f"PJRT_VENDOR_HOLDER_{key.upper()}", str(os.getpid())
+    holder = f"PJRT_VENDOR_HOLDER_{key.upper()}"
 
     def before_waiting() -> None:
-        if os.environ.get(holder, own) != own:
+        if holder in os.environ:
             raise ConfigError(
                 "this command would wait for ever for the pjrt-vendor command that started it",
                 hint="Keep it out of what [[validate]] and [[bindings]] run.",
@@ -30,8 +36,8 @@ def hold(root: Path, session: Session) -> Iterator[None]:
     with ExitStack() as stack:
         if not _lock_folder(root, before_waiting, stack):
             _lock_file(key, before_waiting, stack)
-        os.environ[holder] = own
-        stack.callback(os.environ.pop, holder, None)
+        _held.add(holder)
+        stack.callback(_held.discard, holder)
         yield
 
 

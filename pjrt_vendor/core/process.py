@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pjrt_vendor.core.errors import ConfigError, OutsideError
+from pjrt_vendor.core.folder_lock import holder_variables
 
 
 def run_command(command: Sequence[str], cwd: Path, *, title: str) -> tuple[int, str]:
@@ -15,12 +16,13 @@ def run_command(command: Sequence[str], cwd: Path, *, title: str) -> tuple[int, 
     if not program.strip() or any("\0" in word for word in command):
         raise ConfigError(
             f"{title}: the command names no program, or holds a NUL character",
-            hint="Mend it in the config.",
+            hint="Fix it in the config.",
         )
     try:
         done = subprocess.run(
             [_locate(program, cwd), *arguments],
             cwd=cwd,
+            env=os.environ | holder_variables(),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -36,7 +38,7 @@ def run_command(command: Sequence[str], cwd: Path, *, title: str) -> tuple[int, 
 
 def _locate(program: str, cwd: Path) -> str:
     # Left alone, Windows would start a relative path from our own folder, and miss `.cmd` files.
-    path = str(cwd.absolute() / program) if "/" in program or os.sep in program else program
+    path = str(cwd / program) if "/" in program or os.sep in program else program
     return (shutil.which(path) or path) if os.name == "nt" else path
 
 

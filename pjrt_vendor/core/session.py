@@ -1,7 +1,9 @@
-"""What one run of a command knows: whether it may go online, and where its messages go."""
+"""One run of a command: its folder, whether it may go online, and where its messages go."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
 
 Advance = Callable[[int], None]
 
@@ -11,6 +13,11 @@ class Session:
 
     def __init__(self, *, offline: bool = False) -> None:
         self.offline = offline
+
+    @cached_property
+    def folder(self) -> Path:
+        """Where the command was started. No other code asks for the current folder."""
+        return Path.cwd()
 
     def warn(self, message: str) -> None:
         """Something that the user should act on. Shown even with -q."""

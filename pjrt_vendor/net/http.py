@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import urlsplit
 
-from pjrt_vendor import __version__
 from pjrt_vendor.core.errors import OutsideError, UsageError, offline_error
 from pjrt_vendor.core.redaction import redact
 from pjrt_vendor.core.session import Session
+from pjrt_vendor.core.version import __version__
 
 if TYPE_CHECKING:
     import ssl
@@ -89,7 +89,7 @@ def locate(text: str, base: Path) -> Remote | Path:
     try:
         parts = urlsplit(text)
     except ValueError:
-        raise UsageError(f"{shown(text)} is not a URL", hint="Mend the URL.") from None
+        raise UsageError(f"{shown(text)} is not a URL", hint="Fix the URL.") from None
     if parts.scheme == "file":
         from urllib.request import url2pathname
 
@@ -139,7 +139,7 @@ def get(
                 raise _refusal(remote, reply)
             yield reply
     except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError):
-        raise OutsideError(f"{remote} is not an HTTP URL", hint="Mend the URL.") from None
+        raise OutsideError(f"{remote} is not an HTTP URL", hint="Fix the URL.") from None
     except httpx.HTTPError as error:
         raise _breakdown(remote, error) from None
 

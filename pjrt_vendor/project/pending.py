@@ -1,4 +1,4 @@
-"""An upgrade that waits for the user: its target, and the copies to edit."""
+"""A pending upgrade: its target, and the copies that the user must edit."""
 
 import json
 from collections.abc import Mapping
@@ -37,7 +37,7 @@ def is_pending(project: Project) -> bool:
 def refuse_if_pending(project: Project) -> None:
     if is_pending(project):
         raise UsageError(
-            f"an upgrade is waiting for its files in {COPIES_DIR} to be mended",
+            f"an upgrade is pending, with its files in {COPIES_DIR}",
             hint="Run `pjrt-vendor upgrade --continue`, or give it up with --abort.",
             code="upgrade-pending",
         )
@@ -46,7 +46,7 @@ def refuse_if_pending(project: Project) -> None:
 def require_pending(project: Project) -> None:
     if not is_pending(project):
         raise UsageError(
-            "no upgrade is waiting",
+            "no upgrade is pending",
             hint="Start one with `pjrt-vendor upgrade --latest`, --release or --commit.",
             code="no-upgrade-pending",
         )
@@ -80,7 +80,7 @@ def saving(pending: Pending, copies: Mapping[str, bytes]) -> dict[str, bytes | N
 
 
 def clearing(project: Project) -> dict[str, bytes | None]:
-    """The changes for the writer that remove a waiting upgrade, with any editor's backups."""
+    """The changes for the writer that remove a pending upgrade, with any editor's backups."""
     copies = (path for path in (project.root / COPIES_DIR).rglob("*") if not path.is_symlink())
     paths = [path.relative_to(project.root).as_posix() for path in copies if path.is_file()]
     return dict.fromkeys([*paths, _STATE])

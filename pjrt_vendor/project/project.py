@@ -26,6 +26,8 @@ class Project:
     config: Config
     #: Empty before the first upgrade.
     lock: Lock
+    #: The folder that the command was started in, from which the user's relative paths count.
+    start: Path
 
     @property
     def source_url(self) -> str:
@@ -54,7 +56,7 @@ class Project:
 
     def _location(self, variable: str, configured: str) -> str:
         override = os.environ.get(variable, "").strip()
-        location, base = (override, Path.cwd()) if override else (configured, self.root)
+        location, base = (override, self.start) if override else (configured, self.root)
         # A scheme or scp's `host:path`, but not a drive letter.
         if re.match(r"[^/\\]{2,}:", location):
             return location
@@ -73,32 +75,39 @@ def find_config(start: Path) -> Path | None:
     return None
 
 
-def find_project(session: Session, start: Path | None = None) -> Project | None:
-    """The project around `start` (by default the current folder), opened for reading."""
-    path = find_config((start or Path()).absolute())
+def find_root(folder: Path) -> Path:
+    """The folder of the project around `folder`."""
+    return (find_config(folder) or _no_project()).parent
+
+
+def find_project(folder: Path, session: Session) -> Project | None:
+    """The project around `folder`, opened for reading."""
+    path = find_config(folder)
     if path is None:
         return None
     if writer.is_unfinished(path.parent):
         with writer.exclusive(path.parent, session):
-            return find_project(session, start)
-    return _load(path)
+            return find_project(folder, session)
+    return _load(path, session)
 
 
-def open_project(session: Session, start: Path | None = None) -> Project:
-    return find_project(session, start) or _no_project()
+def open_project(folder: Path, session: Session) -> Project:
+    return find_project(folder, session) or _no_project()
 
 
-def project_or_defaults(session: Session) -> Project:
+def project_or_defaults(folder: Path, session: Session) -> Project:
     """For commands that work outside a project too."""
-    return find_project(session) or Project(Path.cwd(), CONFIG_NAME, Config(), Lock())
+    return find_project(folder, session) or Project(
+        folder, CONFIG_NAME, Config(), Lock(), session.folder
+    )
 
 
 @contextmanager
-def changing_project(session: Session, start: Path | None = None) -> Iterator[Project]:
+def changing_project(root: Path, session: Session) -> Iterator[Project]:
     """The project, with other commands kept from changing it until the block ends."""
-    path = find_config((start or Path()).absolute()) or _no_project()
+    path = find_config(root) or _no_project()
     with writer.exclusive(path.parent, session):
-        yield _load(path) if path.exists() else _no_project()
+        yield _load(path, session) if path.exists() else _no_project()
 
 
 def config_table(text: str, name: str) -> toml.Table:
@@ -106,9 +115,10 @@ def config_table(text: str, name: str) -> toml.Table:
     return top if name == CONFIG_NAME else top.table("tool").table("pjrt-vendor")
 
 
-def _load(path: Path) -> Project:
+def _load(path: Path, session: Session) -> Project:
     config = read_config(config_table(toml.read_text(path), path.name))
-    return Project(path.parent, path.name, config, read_lock(path.parent / LOCK_NAME) or Lock())
+    lock = read_lock(path.parent / LOCK_NAME) or Lock()
+    return Project(path.parent, path.name, config, lock, session.folder)
 
 
 def _no_project() -> NoReturn:

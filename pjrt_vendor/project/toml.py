@@ -34,7 +34,7 @@ def parse(text: str, file: str) -> "Table":
         return Table(tomllib.loads(text), file)
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(
-            f"{file} is not valid TOML: {error}", hint="Mend that line and run the command again."
+            f"{file} is not valid TOML: {error}", hint="Fix that line and run the command again."
         ) from None
 
 
@@ -46,7 +46,7 @@ class Table:
 
     def error(self, key: str, problem: str, hint: str = "") -> ConfigError:
         return ConfigError(
-            f"{self.file}: {self._name_of(key)} {problem}", hint=hint or f"Mend it in {self.file}."
+            f"{self.file}: {self._name_of(key)} {problem}", hint=hint or f"Fix it in {self.file}."
         )
 
     def allow(self, *known: str) -> None:

@@ -46,7 +46,7 @@ def write_files(root: Path, changes: Mapping[str, bytes | None]) -> None:
             raise
         raise OutsideError(
             f"cannot write {error.filename2 or error.filename or root}: {error.strerror}",
-            hint="The project is as it was. Mend the cause and run the command again.",
+            hint="The project is as it was. Fix the cause and run the command again.",
             code="disk",
         ) from None
     for target, data in zip(targets, changes.values(), strict=True):

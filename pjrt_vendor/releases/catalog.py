@@ -22,7 +22,7 @@ class _Tag:
     #: The commit of ZML's own repository, to notice a tag that moved.
     target: str
     date: str
-    #: The cache keeps files, not the facts in them, so a mended reader needs no new fetch.
+    #: The cache keeps files, not the facts in them, so a fixed reader needs no new fetch.
     files: dict[str, str]
 
 

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.project.project import project_or_defaults
+from pjrt_vendor.project.project import Project
+from pjrt_vendor.releases.catalog import Catalog
 from pjrt_vendor.releases.release import Release
-from pjrt_vendor.vendoring.context import Context
+from pjrt_vendor.upstream.snapshot import Upstream
 
 
 @dataclass(frozen=True)
@@ -16,19 +17,26 @@ class Row:
 
 
 def list_releases(
-    session: Session, platform: str | None, backend: str | None, capability: str | None
+    project: Project,
+    session: Session,
+    platform: str | None,
+    backend: str | None,
+    capability: str | None,
 ) -> list[Row]:
     """Newest first. A filter passes only the releases that are known to fit it."""
-    context = Context(project_or_defaults(session), session)
+    upstream, catalog = (
+        Upstream(project.source_url, session),
+        Catalog(project.releases.url, session),
+    )
     releases = [
         release
-        for release in map(context.catalog.get, context.catalog.commits)
+        for release in map(catalog.get, catalog.commits)
         if _is_built(release, backend or ("cuda" if capability else None), platform)
         and (not capability or release.supports_gpu(capability))
     ]
     with session.progress("reading the API version of each release"):
-        versions = context.source.api_versions({each.commit for each in releases if each.commit})
-    current = context.project.lock.release
+        versions = upstream.api_versions({each.commit for each in releases if each.commit})
+    current = project.lock.release
     return [Row(each, versions.get(each.commit or ""), each.tag == current) for each in releases]
 
 

@@ -13,11 +13,12 @@ MOST_BYTES = 60_000
 _LONGEST_CELL = 400
 
 
-def upgrade_markdown(outcome: Outcome, warnings: Sequence[str]) -> str:
+def upgrade_markdown(outcome: Outcome, warnings: Sequence[str], failure: str) -> str:
     """Lists are cut, all at the same length, until the report fits."""
     most_rows = 1000
     while (
-        len((text := _render(outcome, warnings, most_rows)).encode(errors="replace")) > MOST_BYTES
+        len((text := _render(outcome, warnings, failure, most_rows)).encode(errors="replace"))
+        > MOST_BYTES
     ):
         most_rows = most_rows * 3 // 4
     return text
@@ -40,7 +41,7 @@ def table(heads: Sequence[str], rows: Iterable[Sequence[str]], most_rows: int | 
     return f"{text}\n\nAnd {cut} more; `--json` has them all." if cut else text
 
 
-def _render(outcome: Outcome, warnings: Sequence[str], most_rows: int) -> str:
+def _render(outcome: Outcome, warnings: Sequence[str], failure: str, most_rows: int) -> str:
     changes, uses = outcome.comparison.changes, outcome.comparison.uses
     files = [(file.status, file.path) for file in outcome.files if file.status != "unchanged"]
     every = [(", ".join(change.breaks), describe(change)) for change in changes]
@@ -48,7 +49,7 @@ def _render(outcome: Outcome, warnings: Sequence[str], most_rows: int) -> str:
     listing = partial(table, most_rows=most_rows)
     blocks = [
         f"## PJRT {code(pins_title(outcome.old, outcome.new))}",
-        _failure(outcome),
+        _failure(failure),
         _headed("Warnings", listing(["Warning"], ([warning] for warning in warnings))),
         _headed("What breaks", listing(["Breaks", "Change"], breaking_rows(changes)))
         or ("No breaking change was found." if outcome.old.commit else ""),
@@ -68,10 +69,10 @@ def _render(outcome: Outcome, warnings: Sequence[str], most_rows: int) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _failure(outcome: Outcome) -> str:
-    if not outcome.failure:
+def _failure(message: str) -> str:
+    if not message:
         return ""
-    text = redact(outcome.failure.message)[:5000]
+    text = redact(message)[:5000]
     fence = "`" * max(3, _longest_backticks(text) + 1)
     return f"**The upgrade stopped, and the project is unchanged.**\n\n{fence}text\n{text}\n{fence}"
 

@@ -118,11 +118,11 @@ def _expand(root: str, group: str, snapshot: Snapshot, earlier: Snapshot | None)
         hint = f"Write the new path in [{group}] files, and upgrade again. Any patch follows it."
     elif homes:
         problem = "does not exist"
-        hint = f"That commit has {' and '.join(homes)}. Mend [{group}] files, or pin another."
+        hint = f"That commit has {' and '.join(homes)}. Fix [{group}] files, or pin another."
     else:
         folder = posixpath.dirname(root)
         near = did_you_mean(root, (path for path in snapshot.ids if path.startswith(folder)))
-        problem, hint = "does not exist", f"Mend or remove it in [{group}] files. {near}".strip()
+        problem, hint = "does not exist", f"Fix or remove it in [{group}] files. {near}".strip()
     raise ConfigError(
         f"the root {root} {problem} at commit {snapshot.commit[:7]}", hint=hint, code="missing-root"
     )

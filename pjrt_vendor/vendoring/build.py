@@ -7,12 +7,14 @@ from pjrt_vendor.artifacts.locking import lock_plugins
 from pjrt_vendor.bindings.job import Inputs
 from pjrt_vendor.core.errors import ConfigError
 from pjrt_vendor.core.hashing import sha256
+from pjrt_vendor.core.session import Session
 from pjrt_vendor.project.config import Config
 from pjrt_vendor.project.fingerprint import section_hashes
 from pjrt_vendor.project.lock import LOCK_NAME, Lock, LockedFile, Pin
 from pjrt_vendor.project.project import Project
 from pjrt_vendor.project.writer import STATE_DIR
-from pjrt_vendor.vendoring.context import Context
+from pjrt_vendor.releases.catalog import Catalog
+from pjrt_vendor.upstream.snapshot import Upstream
 from pjrt_vendor.vendoring.edits.bump import apply_bump, wanted_text
 from pjrt_vendor.vendoring.edits.patching import Patched
 from pjrt_vendor.vendoring.generate import generate
@@ -30,16 +32,24 @@ class Build:
     patched: Patched
 
 
-def build(context: Context, pin: Pin, vendored: Vendored, *, afresh: bool = False) -> Build:
-    project, config, patched = context.project, context.project.config, vendored.patched
-    lock = pinned_lock(context, pin)
+def build(
+    project: Project,
+    upstream: Upstream,
+    catalog: Catalog,
+    session: Session,
+    pin: Pin,
+    vendored: Vendored,
+    *,
+    afresh: bool = False,
+) -> Build:
+    config, patched = project.config, vendored.patched
+    lock = pinned_lock(project, upstream, catalog, pin)
     bumped = _bump(project, lock)
     inputs = Inputs(
         project.root, vendored.group("headers"), vendored.group("protos"), lock.cuda.get("cuda")
     )
     generated = [
-        generate(project, settings, inputs, context.session, afresh=afresh)
-        for settings in config.bindings
+        generate(project, settings, inputs, session, afresh=afresh) for settings in config.bindings
     ]
     placed = [
         (destination(config, group, path), LockedFile(group, path, sha256(patched.files[path])))
@@ -57,7 +67,7 @@ def build(context: Context, pin: Pin, vendored: Vendored, *, afresh: bool = Fals
         patches={path: sha256(data) for path, data in patched.patch_files.items()},
         files=dict(placed),
         bindings=tuple(entry for entry, _ in generated),
-        plugins=lock_plugins(replace(project, lock=lock), context.session),
+        plugins=lock_plugins(replace(project, lock=lock), session),
     )
     owned = {path: patched.files[file.upstream] for path, file in placed}
     for _, files in generated:
@@ -66,19 +76,19 @@ def build(context: Context, pin: Pin, vendored: Vendored, *, afresh: bool = Fals
     return Build(lock, owned, _bump(project, lock), patched)
 
 
-def pinned_lock(context: Context, pin: Pin) -> Lock:
+def pinned_lock(project: Project, upstream: Upstream, catalog: Catalog, pin: Pin) -> Lock:
     """The project's lock with the facts of `pin`, and the old files and plugins."""
-    config, old = context.project.config, context.project.lock
+    config, old = project.config, project.lock
     sections, tag = section_hashes(config), cuda_release(config, pin.release)
     cuda = old.cuda if tag else {}
     is_same = tag == (old.cuda_release or old.release)
     if tag and not (is_same and (cuda or sections.get("plugins") == old.config.get("plugins"))):
-        release = context.catalog.get(tag)
+        release = catalog.get(tag)
         cuda = {"cuda": release.cuda, **release.cuda_libraries} if release.cuda else {}
     return replace(
         old,
         commit=pin.commit,
-        api_version=context.source.at(pin.commit).api_version() if pin.commit else None,
+        api_version=upstream.at(pin.commit).api_version() if pin.commit else None,
         release=pin.release,
         cuda_release=None if tag == pin.release else tag,
         cuda=cuda,

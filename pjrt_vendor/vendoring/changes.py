@@ -11,12 +11,15 @@ from pjrt_vendor.compare.files import compare_files
 from pjrt_vendor.compare.releases import compare_builds, compare_cuda
 from pjrt_vendor.compare.uses import Use, find_uses
 from pjrt_vendor.core.errors import VendorError
+from pjrt_vendor.core.session import Session
 from pjrt_vendor.project.lock import Pin
 from pjrt_vendor.project.project import Project
+from pjrt_vendor.releases.catalog import Catalog
 from pjrt_vendor.releases.release import Release
 from pjrt_vendor.upstream.closure import Groups, merged
+from pjrt_vendor.upstream.snapshot import Upstream
 from pjrt_vendor.vendoring.build import cuda_release
-from pjrt_vendor.vendoring.context import Context
+from pjrt_vendor.vendoring.locked import locked_files
 from pjrt_vendor.vendoring.vendor import Vendored
 
 
@@ -27,41 +30,56 @@ class Comparison:
     uses: Sequence[Use] = ()
 
 
-def compare_with_lock(context: Context, pin: Pin, vendored: Vendored) -> Comparison:
-    old, config = context.project.lock, context.project.config
+def compare_with_lock(
+    project: Project,
+    upstream: Upstream,
+    catalog: Catalog,
+    session: Session,
+    pin: Pin,
+    vendored: Vendored,
+) -> Comparison:
+    old, config = project.lock, project.config
     held = {
         plugin.backend
         for plugin in config.plugins.values()
         if all(source.release for source in plugin.sources)
     }
     changes = release_changes(
-        context,
+        project,
+        catalog,
+        session,
         (old.release, pin.release),
         (old.cuda_release or old.release, cuda_release(config, pin.release)),
         held,
     )
     if old.commit not in (None, pin.commit):
-        changes += source_changes(context, context.locked_files, vendored.pristine, vendored.moves)
-    return finish(context.project, changes)
+        changes += source_changes(
+            session, locked_files(project.lock, upstream), vendored.pristine, vendored.moves
+        )
+    return finish(project, changes)
 
 
 def release_changes(
-    context: Context,
+    project: Project,
+    catalog: Catalog,
+    session: Session,
     tags: tuple[str | None, str | None],
     cuda_tags: tuple[str | None, str | None],
     held: Collection[str] = (),
 ) -> list[Change]:
     """`cuda_tags` differ from `tags`, and `held` has its backend, for a plugin held back."""
     changes: list[Change] = []
-    if pair := _releases(context, *tags):
+    if pair := _releases(catalog, *tags):
         changes += compare_builds(*pair, skip=held)
-    if pair := _releases(context, *cuda_tags):
-        changes += compare_cuda(*pair) + _symbol_changes(context, pair[0].cuda, pair[1].cuda)
+    if pair := _releases(catalog, *cuda_tags):
+        changes += compare_cuda(*pair) + _symbol_changes(
+            project, session, pair[0].cuda, pair[1].cuda
+        )
     return changes
 
 
 def source_changes(
-    context: Context, old: Groups, new: Groups, moves: Mapping[str, str]
+    session: Session, old: Groups, new: Groups, moves: Mapping[str, str]
 ) -> list[Change]:
     from pjrt_vendor.compare.c import compare_headers
     from pjrt_vendor.compare.proto import compare_protos
@@ -75,7 +93,7 @@ def source_changes(
             if old.get(group) and new.get(group)
         }
     for group, result in results.items():
-        changes += _or_warn(context, group, result.result)
+        changes += _or_warn(session, group, result.result)
     return changes
 
 
@@ -85,17 +103,19 @@ def finish(project: Project, changes: list[Change], *, in_project: bool = True) 
     return Comparison(changes, find_uses(project, changes) if in_project else ())
 
 
-def _releases(context: Context, old: str | None, new: str | None) -> tuple[Release, Release] | None:
+def _releases(catalog: Catalog, old: str | None, new: str | None) -> tuple[Release, Release] | None:
     if not old or not new or old == new:
         return None
-    before, after = context.catalog.find(old), context.catalog.find(new)
+    before, after = catalog.find(old), catalog.find(new)
     return (before, after) if before and after else None
 
 
-def _symbol_changes(context: Context, old: str | None, new: str | None) -> list[Change]:
+def _symbol_changes(
+    project: Project, session: Session, old: str | None, new: str | None
+) -> list[Change]:
     following = [
         settings
-        for settings in context.project.config.bindings
+        for settings in project.config.bindings
         if settings.kind == "cuda" and not settings.version
     ]
     if not (following and old and new and old != new):
@@ -106,15 +126,15 @@ def _symbol_changes(context: Context, old: str | None, new: str | None) -> list[
         change
         for settings in following
         for change in _or_warn(
-            context, "CUDA symbols", partial(changes, settings, old, new, context.session)
+            session, "CUDA symbols", partial(changes, settings, old, new, session)
         )
     ]
 
 
-def _or_warn(context: Context, what: str, compare: Callable[[], list[Change]]) -> list[Change]:
+def _or_warn(session: Session, what: str, compare: Callable[[], list[Change]]) -> list[Change]:
     """A gap in the report is no reason to stop an upgrade."""
     try:
         return compare()
     except VendorError as error:
-        context.session.warn(f"the report leaves out the {what}: {error.message}")
+        session.warn(f"the report leaves out the {what}: {error.message}")
         return []

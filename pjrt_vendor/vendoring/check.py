@@ -1,6 +1,7 @@
 """`check`: compare the project with its lock. It runs in commit hooks, so it imports little."""
 
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from pjrt_vendor.core.errors import VendorError
@@ -21,9 +22,9 @@ class Drift(NamedTuple):
 MISSING_LOCK = Drift(LOCK_NAME, "is missing")
 
 
-def check(session: Session, *, upstream: bool) -> tuple[Lock, list[Drift]]:
+def check(root: Path, session: Session, *, upstream: bool) -> tuple[Lock, list[Drift]]:
     # Holding the project keeps a running upgrade from showing as drift.
-    with changing_project(session) as project:
+    with changing_project(root, session) as project:
         if project.lock == Lock() and project.config.needs_pin:
             return project.lock, [MISSING_LOCK]
         drift = [*_config(project), *_patches(project), *_files(project), *_bumps(project)]
@@ -64,13 +65,9 @@ def _bumps(project: Project) -> Iterator[Drift]:
 
 def _against_upstream(project: Project, session: Session) -> Iterator[Drift]:
     """Finds what hashes cannot: a lock that was changed to agree with a changed file."""
-    from pjrt_vendor.vendoring.build import build
-    from pjrt_vendor.vendoring.context import Context
-    from pjrt_vendor.vendoring.vendor import vendor
+    from pjrt_vendor.vendoring.verify import rebuilt_lock
 
-    context = Context(project, session)
-    pin = context.locked_pin
-    rebuilt = build(context, pin, vendor(context, pin.commit, {}), afresh=True).lock
+    rebuilt = rebuilt_lock(project, session)
     for path, verb in _differences(rebuilt.owned, project.lock.owned):
         if verb != "changed" or not has_hash(project.read(path) or b"", rebuilt.owned[path]):
             yield Drift(path, f"was {verb}, compared with a rebuild from upstream")

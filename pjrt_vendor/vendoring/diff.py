@@ -5,50 +5,62 @@ from dataclasses import replace
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.project.config.files import FileSet
 from pjrt_vendor.project.lock import Pin
-from pjrt_vendor.project.project import project_or_defaults
+from pjrt_vendor.project.project import Project
+from pjrt_vendor.releases.catalog import Catalog
 from pjrt_vendor.releases.release import channel_of
 from pjrt_vendor.upstream.closure import USUAL_ROOTS, Groups, collect, is_glob, matches_any, merged
 from pjrt_vendor.upstream.moves import likely_homes, moves_to
-from pjrt_vendor.upstream.snapshot import Snapshot
+from pjrt_vendor.upstream.snapshot import Snapshot, Upstream
 from pjrt_vendor.vendoring.changes import Comparison, finish, release_changes, source_changes
-from pjrt_vendor.vendoring.context import Context
-from pjrt_vendor.vendoring.pin import commit_of, release_built_from
+from pjrt_vendor.vendoring.pin import commit_of, release_built_from, resolve_revision
 
 
-def diff(session: Session, old_name: str, new_name: str) -> tuple[Pin, Pin, Comparison]:
-    project = project_or_defaults(session)
-    context = Context(project, session)
-    old, new = _pins(context, old_name, new_name)
-    changes = release_changes(context, (old.release, new.release), (old.release, new.release))
+def diff(
+    project: Project, session: Session, old_name: str, new_name: str
+) -> tuple[Pin, Pin, Comparison]:
+    upstream, catalog = (
+        Upstream(project.source_url, session),
+        Catalog(project.releases.url, session),
+    )
+    old, new = _pins(project, upstream, catalog, session, old_name, new_name)
+    changes = release_changes(
+        project, catalog, session, (old.release, new.release), (old.release, new.release)
+    )
     if old.commit and new.commit:
-        before, after = context.source.at(old.commit), context.source.at(new.commit)
+        before, after = upstream.at(old.commit), upstream.at(new.commit)
         if old.commit != new.commit:
-            old_files, new_files = _files(context, before, after), _files(context, after, before)
+            old_files, new_files = _files(project, before, after), _files(project, after, before)
             moves = moves_to(after, merged(old_files), merged(new_files))
-            changes += source_changes(context, old_files, new_files, moves)
+            changes += source_changes(session, old_files, new_files, moves)
     in_project = (project.root / project.config_name).exists()
     return old, new, finish(project, changes, in_project=in_project)
 
 
-def _pins(context: Context, *names: str) -> list[Pin]:
+def _pins(
+    project: Project, upstream: Upstream, catalog: Catalog, session: Session, *names: str
+) -> list[Pin]:
     """A commit is paired with its release only where releases are in play anyway."""
     releases = [
-        context.catalog.find(name) if channel_of(name.lower()) or "." in name else None
-        for name in names
+        catalog.find(name) if channel_of(name.lower()) or "." in name else None for name in names
     ]
     pins = []
     for name, release in zip(names, releases, strict=True):
         if release:
-            pins.append(Pin(commit_of(context, release.tag), release.tag))
-        elif any(releases) or context.project.config.tracks_releases:
-            commit = context.resolve(name)
-            pins.append(Pin(commit, release_built_from(context, commit, ignore_requirements=True)))
+            pins.append(Pin(commit_of(catalog, release.tag), release.tag))
+        elif any(releases) or project.config.tracks_releases:
+            commit = resolve_revision(project, upstream, catalog, session, name)
+            pins.append(
+                Pin(
+                    commit,
+                    release_built_from(project, catalog, session, commit, ignore_requirements=True),
+                )
+            )
         else:
-            pins.append(Pin(context.resolve(name), None))
+            pins.append(Pin(resolve_revision(project, upstream, catalog, session, name), None))
     return pins
 
 
-def _files(context: Context, snapshot: Snapshot, other: Snapshot) -> Groups:
+def _files(project: Project, snapshot: Snapshot, other: Snapshot) -> Groups:
     """The project's roots, or the usual ones, wherever this commit keeps them."""
     usual = {group: FileSet(".", roots) for group, roots in USUAL_ROOTS.items()}
     file_sets = {
@@ -56,7 +68,7 @@ def _files(context: Context, snapshot: Snapshot, other: Snapshot) -> Groups:
             file_set,
             files=tuple(home for root in file_set.files for home in _homes(root, snapshot, other)),
         )
-        for group, file_set in (context.project.config.file_sets or usual).items()
+        for group, file_set in (project.config.file_sets or usual).items()
     }
     return collect(snapshot, file_sets)
 

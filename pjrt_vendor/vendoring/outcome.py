@@ -1,13 +1,15 @@
 """What a command did to a project, or would do."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from pjrt_vendor.core.errors import VendorError
 from pjrt_vendor.project.lock import Pin
 from pjrt_vendor.vendoring.changes import Comparison
 from pjrt_vendor.vendoring.edits.patching import PatchOutcome
-from pjrt_vendor.vendoring.plan import FileOutcome
+from pjrt_vendor.vendoring.plan import FileOutcome, Plan
+from pjrt_vendor.vendoring.vendor import Vendored
 
 
 @dataclass(frozen=True)
@@ -22,11 +24,40 @@ class Conflict:
 class Outcome:
     old: Pin
     new: Pin
-    patches: Sequence[PatchOutcome]
-    files: Sequence[FileOutcome] = ()
-    #: Whether the project changed, or would without --dry-run.
-    changed: bool = False
+    vendored: Vendored
+    #: Empty if the pipeline stopped.
+    plan: Plan = field(default_factory=Plan)
     comparison: Comparison = field(default_factory=Comparison)
     conflicts: Sequence[Conflict] = ()
-    #: Why it stopped short. The rest of the outcome is still worth showing.
-    failure: VendorError | None = None
+
+    @property
+    def patches(self) -> Sequence[PatchOutcome]:
+        return self.vendored.patched.outcomes
+
+    @property
+    def files(self) -> Sequence[FileOutcome]:
+        return self.plan.files
+
+    @property
+    def changed(self) -> bool:
+        """Whether the project changed, or would without --dry-run."""
+        return bool(self.plan.writes)
+
+
+class StoppedError(VendorError):
+    """A failure together with the outcome so far, which often explains it."""
+
+    def __init__(self, cause: VendorError, outcome: Outcome) -> None:
+        super().__init__(cause.message, hint=cause.hint, code=cause.code)
+        self.exit_code = cause.exit_code
+        self.cause = cause
+        self.outcome = outcome
+
+
+@contextmanager
+def stopping_with(outcome: Outcome) -> Iterator[None]:
+    """Attach `outcome` to any failure in the block."""
+    try:
+        yield
+    except VendorError as error:
+        raise StoppedError(error, outcome) from error

@@ -7,7 +7,7 @@ from pjrt_vendor.core.encoding import normalize
 from pjrt_vendor.core.errors import FindingError
 from pjrt_vendor.core.hashing import has_hash, sha256
 from pjrt_vendor.core.paths import inside
-from pjrt_vendor.project.lock import LOCK_NAME, dump_lock
+from pjrt_vendor.project.lock import LOCK_NAME, Lock, dump_lock
 from pjrt_vendor.project.patch_files import read_patch_files
 from pjrt_vendor.project.project import Project
 from pjrt_vendor.vendoring.build import Build
@@ -24,9 +24,16 @@ class FileOutcome:
 
 @dataclass
 class Plan:
+    """What must be written to take the project to a build."""
+
+    lock: Lock = field(default_factory=Lock)
     #: For `writer.write_files`.
     writes: dict[str, bytes | None] = field(default_factory=dict)
     files: list[FileOutcome] = field(default_factory=list)
+    #: The files whose hand edits the writes would lose.
+    edited: list[str] = field(default_factory=list)
+    #: The files of the user's own that the writes would replace.
+    foreign: list[str] = field(default_factory=list)
 
     def add(self, path: str, kind: str, old: bytes | None, new: bytes | None) -> None:
         if old != new:
@@ -40,24 +47,21 @@ def make_plan(
     project: Project, build: Build, *, discard: Mapping[str, str], leave: Collection[str] = ()
 ) -> Plan:
     """`discard` has the hashes of the hand edits that may go. The files in `leave` keep theirs."""
-    plan, locked, wanted = Plan(), project.lock.owned, build.lock.owned
+    plan, locked, wanted = Plan(build.lock), project.lock.owned, build.lock.owned
     skipped = {*(wanted.keys() & leave), *_former_names(project, locked, wanted)}
     groups = {path: file.group for path, file in {**project.lock.files, **build.lock.files}.items()}
-    edited, foreign = [], []
     for path in sorted((locked.keys() | wanted.keys()) - skipped):
         inside(project.root, path)
         old, new = project.read(path), build.owned.get(path)
         if old is not None and path in wanted and has_hash(old, wanted[path]):
             new = old
         elif old is not None and path not in locked:
-            foreign.append(path)
+            plan.foreign.append(path)
         elif (
             old is not None and not has_hash(old, locked[path]) and sha256(old) != discard.get(path)
         ):
-            edited.append(path)
+            plan.edited.append(path)
         plan.add(path, groups.get(path, "bindings"), old, new)
-    _refuse_foreign(foreign)
-    _refuse_edited(edited)
     for path, data in build.bumped.items():
         inside(project.root, path)
         plan.add(path, "bump", project.read(path), data)
@@ -66,6 +70,11 @@ def make_plan(
     if not has_hash(normalize(project.read(LOCK_NAME) or b""), sha256(lock)):
         plan.writes[LOCK_NAME] = lock
     return plan
+
+
+def refuse_losses(plan: Plan) -> None:
+    _refuse_foreign(plan.foreign)
+    _refuse_edited(plan.edited)
 
 
 def hand_edits(project: Project) -> dict[str, bytes]:

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from pjrt_vendor.core.errors import FindingError
+from pjrt_vendor.core.session import Session
 from pjrt_vendor.project.config.plugins import Plugin
+from pjrt_vendor.project.project import Project
+from pjrt_vendor.releases.catalog import Catalog
 from pjrt_vendor.releases.release import Release
-from pjrt_vendor.vendoring.context import Context
 
 
 @dataclass(frozen=True)
@@ -22,31 +24,35 @@ class Shortfall:
         return f"{self.release} {verb} {self.lacks}, which [plugins.{self.plugin}] requires"
 
 
-def shortfalls(context: Context, tag: str) -> list[Shortfall]:
+def shortfalls(project: Project, catalog: Catalog, tag: str) -> list[Shortfall]:
     """What the project would miss with `tag` as its release."""
     found = [
         shortfall
-        for plugin in context.project.config.plugins.values()
+        for plugin in project.config.plugins.values()
         for platform in plugin.platforms or [None]
         if (source := plugin.source_for(platform or "")).from_release
-        for shortfall in _lacking(plugin, platform, context.catalog.get(source.release or tag))
+        for shortfall in _lacking(plugin, platform, catalog.get(source.release or tag))
     ]
     return list(dict.fromkeys(found))
 
 
-def first_that_meets(context: Context, tags: Iterable[str]) -> str | None:
-    return next((tag for tag in tags if not _any_certain(shortfalls(context, tag))), None)
+def first_that_meets(project: Project, catalog: Catalog, tags: Iterable[str]) -> str | None:
+    return next((tag for tag in tags if not _any_certain(shortfalls(project, catalog, tag))), None)
 
 
-def enforce(context: Context, tag: str, *, ignore: bool) -> None:
-    found = shortfalls(context, tag)
+def enforce(
+    project: Project, catalog: Catalog, session: Session, tag: str, *, ignore: bool
+) -> None:
+    found = shortfalls(project, catalog, tag)
     unmet = [] if ignore else [shortfall for shortfall in found if shortfall.certain]
     for shortfall in found:
         if shortfall not in unmet:
-            context.session.warn(str(shortfall))
+            session.warn(str(shortfall))
     if unmet:
         raise FindingError(
-            "\n".join(map(str, unmet)), hint=_ways_forward(context, unmet), code="requirement"
+            "\n".join(map(str, unmet)),
+            hint=_ways_forward(project, catalog, unmet),
+            code="requirement",
         )
 
 
@@ -63,19 +69,19 @@ def _lacking(plugin: Plugin, platform: str | None, release: Release) -> Iterator
             yield Shortfall(plugin.name, release.tag, lacks, certain=runs is not None)
 
 
-def _ways_forward(context: Context, unmet: list[Shortfall]) -> str:
-    tags = context.catalog.in_order_of_choice(context.project.releases.channel)
-    best = next((tag for tag in tags if not shortfalls(context, tag)), None)
+def _ways_forward(project: Project, catalog: Catalog, unmet: list[Shortfall]) -> str:
+    tags = catalog.in_order_of_choice(project.releases.channel)
+    best = next((tag for tag in tags if not shortfalls(project, catalog, tag)), None)
     lines = [
         f"The newest release that meets every requirement is {best}."
         if best
         else "No one release meets every requirement."
     ]
     for name in dict.fromkeys(shortfall.plugin for shortfall in unmet):
-        plugin = context.project.config.plugins[name]
+        plugin = project.config.plugins[name]
         platforms = plugin.platforms or (None,)
         for tag in tags:
-            if not any(any(_lacking(plugin, p, context.catalog.get(tag))) for p in platforms):
+            if not any(any(_lacking(plugin, p, catalog.get(tag))) for p in platforms):
                 lines.append(
                     f'To hold back only {name}, set release = "{tag}" in [plugins.{name}].'
                 )

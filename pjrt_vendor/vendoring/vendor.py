@@ -6,14 +6,16 @@ from dataclasses import dataclass
 
 from pjrt_vendor.core.errors import ConfigError, FindingError
 from pjrt_vendor.core.hashing import has_hash
+from pjrt_vendor.core.wording import plural
 from pjrt_vendor.project.config import Config
 from pjrt_vendor.project.patch_files import read_patch_files
+from pjrt_vendor.project.project import Project
 from pjrt_vendor.upstream.closure import Groups, collect, merged
 from pjrt_vendor.upstream.moves import moves_to
-from pjrt_vendor.upstream.snapshot import API_HEADER, Snapshot
-from pjrt_vendor.vendoring.context import Context
+from pjrt_vendor.upstream.snapshot import API_HEADER, Snapshot, Upstream
 from pjrt_vendor.vendoring.edits.patching import Bases, Patched, apply_patches
 from pjrt_vendor.vendoring.edits.rules import apply_rules, apply_rules_that_fit
+from pjrt_vendor.vendoring.locked import locked_files
 
 _LICENSE = "LICENSE"
 
@@ -29,16 +31,19 @@ class Vendored:
         return {path: self.patched.files[path] for path in self.pristine.get(name, ())}
 
 
-def vendor(context: Context, commit: str | None, edits: Mapping[str, bytes]) -> Vendored:
+def vendor(
+    project: Project, upstream: Upstream, commit: str | None, edits: Mapping[str, bytes]
+) -> Vendored:
     """`commit` is None for a project that has only plugins."""
-    project, config = context.project, context.project.config
+    config = project.config
     patch_files = read_patch_files(project)
     if commit is None:
         return Vendored({}, {}, Patched({}, patch_files, patch_files))
-    snapshot = context.source.at(commit)
-    earlier = None if commit == project.lock.commit else context.locked_snapshot
-    pristine = _pristine(context, snapshot, earlier)
-    old = context.locked_files if earlier else {}
+    snapshot = upstream.at(commit)
+    locked = project.lock.commit
+    earlier = upstream.at(locked) if locked and locked != commit else None
+    pristine = _pristine(project, snapshot, earlier)
+    old = locked_files(project.lock, upstream) if earlier else {}
     moves = moves_to(snapshot, merged(old), merged(pristine))
     bases = Bases(
         new=apply_rules(config, snapshot, pristine, moves),
@@ -52,14 +57,20 @@ def vendor(context: Context, commit: str | None, edits: Mapping[str, bytes]) -> 
     return Vendored(pristine, moves, apply_patches(config.patches_dir, patch_files, bases, edits))
 
 
+def refuse_conflicts(vendored: Vendored, copies_in: str) -> None:
+    if paths := [posixpath.join(copies_in, path) for path in vendored.patched.conflicts]:
+        title = f"upstream changed lines that your patches change, in {plural(len(paths), 'file')}:"
+        raise FindingError("\n".join([title, *paths]), code="conflict")
+
+
 def refuse_outdated(
-    context: Context, commit: str, edited: Mapping[str, tuple[str, str, bytes]]
+    project: Project, upstream: Upstream, commit: str, edited: Mapping[str, tuple[str, str, bytes]]
 ) -> None:
     """An edited file becomes its patch, which would undo what a rule or patch has done since.
 
     `edited` goes from a path in the project to upstream's path, the old hash and the content.
     """
-    now = vendor(context, commit, {}).patched.files if edited else {}
+    now = vendor(project, upstream, commit, {}).patched.files if edited else {}
     outdated = [
         path
         for path, (file, digest, data) in edited.items()
@@ -83,9 +94,9 @@ def destination(config: Config, group: str, path: str) -> str:
     return posixpath.normpath(f"{file_set.into}/{name}")
 
 
-def _pristine(context: Context, snapshot: Snapshot, earlier: Snapshot | None) -> Groups:
-    config = context.project.config
-    likely = [API_HEADER, *(file.upstream for file in context.project.lock.files.values())]
+def _pristine(project: Project, snapshot: Snapshot, earlier: Snapshot | None) -> Groups:
+    config = project.config
+    likely = [API_HEADER, *(file.upstream for file in project.lock.files.values())]
     likely += [_LICENSE] if config.source.license else []
     groups = collect(snapshot, config.file_sets, likely=likely, earlier=earlier)
     if config.source.license:

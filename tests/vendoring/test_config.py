@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from pjrt_vendor import __version__
 from pjrt_vendor.cli.app import COMMANDS
+from pjrt_vendor.core.version import __version__
 from tests.support.world import ROOTS
 
 BUMP = "[[bump]]\nfile = 'f'\n"

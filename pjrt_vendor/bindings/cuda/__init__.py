@@ -2,7 +2,6 @@
 
 from difflib import get_close_matches
 
-from pjrt_vendor import __version__
 from pjrt_vendor.bindings.cuda.api import CudaApi
 from pjrt_vendor.bindings.cuda.differences import differences
 from pjrt_vendor.bindings.cuda.render import render
@@ -10,6 +9,7 @@ from pjrt_vendor.bindings.job import Generated, Inputs
 from pjrt_vendor.compare.change import Change
 from pjrt_vendor.core.errors import ConfigError
 from pjrt_vendor.core.session import Session
+from pjrt_vendor.core.version import __version__
 from pjrt_vendor.project.config.bindings import Bindings
 
 

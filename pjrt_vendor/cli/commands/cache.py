@@ -1,16 +1,14 @@
 from dataclasses import asdict
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from pjrt_vendor.artifacts.cache import Item, list_cache, prune_cache
 from pjrt_vendor.cli.command import command
 from pjrt_vendor.cli.terminal import Terminal
 from pjrt_vendor.core.cache import cache_dir
 from pjrt_vendor.core.errors import UsageError
-
-if TYPE_CHECKING:
-    from pjrt_vendor.artifacts.cache import Item
 
 _DEFAULT_DAYS = 30
 
@@ -29,7 +27,6 @@ def show_dir(terminal: Terminal) -> None:
 @command
 def show_list(terminal: Terminal) -> None:
     """List what the cache holds, with its size and last use."""
-    from pjrt_vendor.artifacts.cache import list_cache
 
     items = list_cache()
     _show(terminal, "entries", items)
@@ -50,7 +47,6 @@ def prune(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would go.")] = False,
 ) -> None:
     """Remove unused plugins, except those that this project pins."""
-    from pjrt_vendor.artifacts.cache import prune_cache
 
     if everything and older_than is not None:
         raise UsageError("--all and --older-than exclude each other", hint="Give one.")
@@ -65,7 +61,7 @@ def prune(
         terminal.line(f"Nothing was unused for {days} days. See --older-than and --all.")
 
 
-def _show(terminal: Terminal, key: str, items: "list[Item]") -> None:
+def _show(terminal: Terminal, key: str, items: list[Item]) -> None:
     entries = [{**asdict(item), "last_used": _time(item)} for item in items]
     terminal.data({key: entries, "size": sum(item.size for item in items)})
     terminal.rows(
@@ -73,16 +69,16 @@ def _show(terminal: Terminal, key: str, items: "list[Item]") -> None:
     )
 
 
-def _title(item: "Item") -> str:
+def _title(item: Item) -> str:
     kind, _, name = (item.source or "").partition(" ")
     return f"{name}/{item.name}" if kind == "release" else item.name
 
 
-def _time(item: "Item") -> str:
+def _time(item: Item) -> str:
     return datetime.fromtimestamp(item.last_used, UTC).isoformat(timespec="seconds")
 
 
-def _total(items: "list[Item]") -> str:
+def _total(items: list[Item]) -> str:
     from rich.filesize import decimal
 
     return decimal(sum(item.size for item in items)).replace("bytes", "B")

@@ -3,6 +3,7 @@ from typing import Annotated
 import typer
 
 from pjrt_vendor.cli.command import command
+from pjrt_vendor.cli.drift import show_drift
 from pjrt_vendor.cli.terminal import Terminal
 
 
@@ -18,6 +19,5 @@ def main(
     Looks at vendored and generated files, patches, the config and bumped versions. Without
     --upstream it needs no network and runs no command from the config.
     """
-    from pjrt_vendor.cli.drift import show_drift
 
     show_drift(terminal, upstream=upstream)

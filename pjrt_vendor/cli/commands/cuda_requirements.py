@@ -1,5 +1,7 @@
+from pjrt_vendor.artifacts.cuda_requirements import cuda_requirements
 from pjrt_vendor.cli.command import command
 from pjrt_vendor.cli.terminal import Terminal
+from pjrt_vendor.project.project import open_project
 
 
 @command
@@ -9,10 +11,8 @@ def main(terminal: Terminal) -> None:
     They are the versions that the locked cuda plugin was built against. Save them to a file and
     give it to `pip install -r`.
     """
-    from pjrt_vendor.cuda.requirements import cuda_requirements
-    from pjrt_vendor.project.project import open_project
 
-    project = open_project(terminal)
+    project = open_project(terminal.folder, terminal)
     requirements = cuda_requirements(project, terminal)
     for requirement in requirements:
         terminal.value(requirement)

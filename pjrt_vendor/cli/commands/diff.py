@@ -3,7 +3,10 @@ from typing import Annotated
 import typer
 
 from pjrt_vendor.cli.command import command
+from pjrt_vendor.cli.report import show_diff
 from pjrt_vendor.cli.terminal import Terminal
+from pjrt_vendor.project.project import project_or_defaults
+from pjrt_vendor.vendoring.diff import diff
 
 
 @command
@@ -17,7 +20,5 @@ def main(
     In a project it compares that project's roots, and points to the lines of its code that use
     what breaks. Elsewhere it compares the usual roots. -v lists every change.
     """
-    from pjrt_vendor.cli.report import show_diff
-    from pjrt_vendor.vendoring.diff import diff
 
-    show_diff(terminal, *diff(terminal, old, new))
+    show_diff(terminal, *diff(project_or_defaults(terminal.folder, terminal), terminal, old, new))

@@ -1,6 +1,6 @@
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -8,9 +8,11 @@ from pjrt_vendor.cli.command import command
 from pjrt_vendor.cli.terminal import Span, Terminal
 from pjrt_vendor.core.errors import FindingError, UsageError, VendorError
 from pjrt_vendor.cuda.gpu import parse_capability
-
-if TYPE_CHECKING:
-    from pjrt_vendor.diagnose.doctor.check import Check
+from pjrt_vendor.diagnose.doctor import Question, doctor
+from pjrt_vendor.diagnose.doctor.check import Check
+from pjrt_vendor.diagnose.doctor.running import BUILT_IN, read_program
+from pjrt_vendor.diagnose.host.nvidia import Gpus
+from pjrt_vendor.project.project import find_project
 
 _STYLES = {"ok": "green", "warn": "yellow", "fail": "red", "skip": "dim"}
 
@@ -45,10 +47,6 @@ def main(
     ] = 60,
 ) -> None:
     """Say whether a plugin will run here; if not, why, and what to do."""
-    from pjrt_vendor.diagnose.doctor import Question, doctor
-    from pjrt_vendor.diagnose.doctor.running import BUILT_IN, read_program
-    from pjrt_vendor.diagnose.host.nvidia import Gpus
-    from pjrt_vendor.project.project import find_project
 
     elsewhere = None
     if compute_capability is not None or driver is not None:
@@ -63,7 +61,9 @@ def main(
     )
     checks = []
     try:
-        for name, found in doctor(find_project(terminal), plugin, question, terminal):
+        for name, found in doctor(
+            find_project(terminal.folder, terminal), plugin, question, terminal
+        ):
             _show(terminal, name, found)
             checks += [{"plugin": name, **check._asdict()} for check in found]
     except VendorError as error:
@@ -82,7 +82,7 @@ def _parse_driver(text: str) -> str:
     return match[1]
 
 
-def _show(terminal: Terminal, name: str, checks: "list[Check]") -> None:
+def _show(terminal: Terminal, name: str, checks: list[Check]) -> None:
     rows: list[list[Span]] = []
     for check in checks:
         rows.append([(check.status, _STYLES[check.status]), check.name, check.detail])

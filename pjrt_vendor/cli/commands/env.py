@@ -3,7 +3,10 @@ from typing import Annotated, Literal
 import typer
 
 from pjrt_vendor.cli.command import command
+from pjrt_vendor.cli.shells import assignment, choose_dialect
 from pjrt_vendor.cli.terminal import Terminal
+from pjrt_vendor.diagnose.env import framework_variables
+from pjrt_vendor.project.project import find_project
 
 
 @command
@@ -26,12 +29,11 @@ def main(
 
     In sh: eval "$(pjrt-vendor env jax cpu)"
     """
-    from pjrt_vendor.cli.shells import assignment, choose_dialect
-    from pjrt_vendor.diagnose.env import framework_variables
-    from pjrt_vendor.project.project import find_project
 
     dialect = choose_dialect(shell)
-    variables = framework_variables(find_project(terminal), framework, plugin, terminal)
+    variables = framework_variables(
+        find_project(terminal.folder, terminal), framework, plugin, terminal
+    )
     if not terminal.as_json:
         terminal.value("\n".join(assignment(dialect, *pair) for pair in variables.items()))
     terminal.data({"variables": variables})

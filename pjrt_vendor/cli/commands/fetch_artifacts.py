@@ -4,10 +4,12 @@ from typing import Annotated
 
 import typer
 
+from pjrt_vendor.artifacts.fetch import fetch_plugins, select
 from pjrt_vendor.cli.command import command
 from pjrt_vendor.cli.terminal import Terminal
 from pjrt_vendor.core.errors import UsageError
 from pjrt_vendor.core.platforms import host_platform, parse_platform
+from pjrt_vendor.project.project import open_project
 
 
 @command
@@ -36,13 +38,11 @@ def main(
     ] = None,
 ) -> None:
     """Download and verify plugins, and print each library's path."""
-    from pjrt_vendor.artifacts.fetch import fetch_plugins, select
-    from pjrt_vendor.project.project import open_project
 
     if platform and all_platforms:
         raise UsageError("--platform and --all-platforms exclude each other", hint="Give one.")
     platforms = [parse_platform(name) for name in platform or []] or [host_platform()]
-    project = open_project(terminal)
+    project = open_project(terminal.folder, terminal)
     targets = select(project, plugins or [], None if all_platforms else platforms, terminal)
     fetched = fetch_plugins(project, targets, terminal, locked=locked, into=into, export=export)
     if export and fetched:

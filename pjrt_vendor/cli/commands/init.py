@@ -2,10 +2,14 @@ from typing import Annotated
 
 import typer
 
+from pjrt_vendor.ci import scaffold
 from pjrt_vendor.cli.command import command
+from pjrt_vendor.cli.report import outcome_data
 from pjrt_vendor.cli.terminal import Terminal
 from pjrt_vendor.core.errors import UsageError
 from pjrt_vendor.core.wording import plural
+from pjrt_vendor.report.summary import pin_name
+from pjrt_vendor.vendoring.init import adopt_project, config_to_start, start_project
 
 
 @command
@@ -30,16 +34,22 @@ def main(
     Writes a short, commented config. --adopt instead finds the commit that your files came from,
     and writes the config, the lock and a patch for each edited file. No existing file is replaced.
     """
-    from pjrt_vendor.cli.report import outcome_data
-    from pjrt_vendor.report.summary import pin_name
-    from pjrt_vendor.vendoring.init import init
 
     if (commit or release) and not adopt:
         raise UsageError(
             "--commit and --release go with --adopt",
             hint="For a new project, run `pjrt-vendor init`, and give them to `upgrade`.",
         )
-    written, adopted = init(terminal, adopt=adopt, revision=commit, tag=release, ci=ci, skill=skill)
+    config = config_to_start(terminal.folder, extend=adopt or ci or skill)
+    root = config.parent
+    extras = (scaffold.ci_files(root) if ci else {}) | (scaffold.skill_files(root) if skill else {})
+    if ci:
+        scaffold.warn_of_unknown_requirement(root, terminal)
+    if adopt:
+        written, adopted = adopt_project(config, terminal, commit, release)
+    else:
+        written, adopted = start_project(config, terminal, may_exist=bool(extras)), None
+    written += scaffold.add_to_repository(root, terminal, extras)
     terminal.data({"written": written, **(outcome_data(adopted) if adopted else {})})
     if adopted:
         count = sum(file.kind in ("headers", "protos") for file in adopted.files)

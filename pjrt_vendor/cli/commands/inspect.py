@@ -5,6 +5,7 @@ import typer
 
 from pjrt_vendor.cli.command import command
 from pjrt_vendor.cli.terminal import Terminal
+from pjrt_vendor.diagnose.binary import read_binary
 
 
 @command
@@ -15,7 +16,6 @@ def main(
     ],
 ) -> None:
     """Show what a plugin file needs and supports, without running it."""
-    from pjrt_vendor.diagnose.binary import read_binary
 
     binary = read_binary(path)
     terminal.data(

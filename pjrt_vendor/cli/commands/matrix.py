@@ -3,8 +3,10 @@ from typing import Annotated
 
 import typer
 
+from pjrt_vendor.ci.matrix import matrix
 from pjrt_vendor.cli.command import command
 from pjrt_vendor.cli.terminal import Terminal
+from pjrt_vendor.project.project import open_project
 
 
 @command
@@ -19,10 +21,8 @@ def main(
 
     One line of JSON, for fromJSON. Each row has plugin, backend, platform and runner.
     """
-    from pjrt_vendor.ci.matrix import matrix
-    from pjrt_vendor.project.project import open_project
 
-    rows = matrix(open_project(terminal), backend or ())
+    rows = matrix(open_project(terminal.folder, terminal), backend or ())
     if not rows:
         kind = f"{' or '.join(backend)} " if backend else ""
         terminal.note(f"the matrix is empty: the config has no {kind}plugin")

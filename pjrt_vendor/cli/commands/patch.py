@@ -4,7 +4,10 @@ from typing import Annotated
 import typer
 
 from pjrt_vendor.cli.command import command
+from pjrt_vendor.cli.report import show_outcome
 from pjrt_vendor.cli.terminal import Terminal
+from pjrt_vendor.project.project import find_root
+from pjrt_vendor.vendoring.sync import save_patches
 
 
 @command
@@ -19,7 +22,5 @@ def main(
 
     Each patch is written, updated or removed. A description above its diff is kept.
     """
-    from pjrt_vendor.cli.report import show_outcome
-    from pjrt_vendor.vendoring.sync import save_patches
 
-    show_outcome(terminal, save_patches(terminal, files or []))
+    show_outcome(terminal, save_patches(find_root(terminal.folder), terminal, files or []))

@@ -1,5 +1,5 @@
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -7,9 +7,8 @@ from pjrt_vendor.cli.command import command
 from pjrt_vendor.cli.terminal import Span, Terminal
 from pjrt_vendor.core.platforms import parse_platform
 from pjrt_vendor.cuda.gpu import parse_capability
-
-if TYPE_CHECKING:
-    from pjrt_vendor.releases.listing import Row
+from pjrt_vendor.project.project import project_or_defaults
+from pjrt_vendor.releases.listing import Row, list_releases
 
 _HEADINGS = ("Release", "Commit", "API", "CUDA", "GPUs", "Plugins")
 _UNKNOWN = "unknown"
@@ -32,9 +31,9 @@ def main(
 
     The newest comes first, and * marks the project's own. It works outside a project too.
     """
-    from pjrt_vendor.releases.listing import list_releases
 
     rows = list_releases(
+        project_or_defaults(terminal.folder, terminal),
         terminal,
         platform and parse_platform(platform),
         backend and backend.strip().lower(),
@@ -61,7 +60,7 @@ def _plugins(platforms: Mapping[str, Sequence[str]] | None) -> tuple[tuple[str, 
     return tuple((backend, ", ".join(names)) for backend, names in (platforms or {}).items())
 
 
-def _cells(row: "Row", set_names: Mapping[tuple[tuple[str, str], ...], str]) -> list[Span]:
+def _cells(row: Row, set_names: Mapping[tuple[tuple[str, str], ...], str]) -> list[Span]:
     release = row.release
     gpus = release.compute_capabilities or ()
     return [
@@ -74,7 +73,7 @@ def _cells(row: "Row", set_names: Mapping[tuple[tuple[str, str], ...], str]) -> 
     ]
 
 
-def _data(row: "Row") -> dict[str, object]:
+def _data(row: Row) -> dict[str, object]:
     release = row.release
     return {
         "release": release.tag,

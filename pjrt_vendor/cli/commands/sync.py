@@ -3,7 +3,10 @@ from typing import Annotated
 import typer
 
 from pjrt_vendor.cli.command import command
+from pjrt_vendor.cli.report import show_outcome
 from pjrt_vendor.cli.terminal import Terminal
+from pjrt_vendor.project.project import find_root
+from pjrt_vendor.vendoring.sync import sync
 
 
 @command
@@ -17,7 +20,5 @@ def main(
 
     Run it after editing the config or a patch, or in a clone that lacks the vendored files.
     """
-    from pjrt_vendor.cli.report import show_outcome
-    from pjrt_vendor.vendoring.sync import sync
 
-    show_outcome(terminal, sync(terminal, force=force))
+    show_outcome(terminal, sync(find_root(terminal.folder), terminal, force=force))

@@ -5,8 +5,13 @@ from typing import Annotated
 import typer
 
 from pjrt_vendor.cli.command import command
+from pjrt_vendor.cli.report import show_outcome, show_stopped
 from pjrt_vendor.cli.terminal import Terminal
 from pjrt_vendor.core.errors import UsageError
+from pjrt_vendor.project.project import find_root
+from pjrt_vendor.report.markdown import upgrade_markdown
+from pjrt_vendor.vendoring import upgrade
+from pjrt_vendor.vendoring.outcome import Outcome, StoppedError
 
 
 @command
@@ -41,9 +46,6 @@ def main(
     --commit finds the release built from it, and --release finds its commit. Together they pin
     each separately. Nothing is written unless every step succeeds.
     """
-    from pjrt_vendor.cli.report import show_outcome
-    from pjrt_vendor.report.markdown import upgrade_markdown
-    from pjrt_vendor.vendoring import upgrade
 
     if [bool(commit or release), latest, resume, abort].count(True) != 1 or (abort and dry_run):
         raise UsageError(
@@ -55,20 +57,32 @@ def main(
             f"the report cannot be written to {report}",
             hint="Name a file in a folder that exists, and that you may write to.",
         )
+    root = find_root(terminal.folder)
     if abort:
-        upgrade.abort_upgrade(terminal)
+        upgrade.abort_upgrade(root, terminal)
         terminal.data({"aborted": True})
         terminal.line("Gave up the upgrade. The project is as it was.")
         return
     options = upgrade.Options(dry_run, force, ignore_requirements)
-    if resume:
-        outcome = upgrade.continue_upgrade(terminal, options)
-    else:
-        outcome = upgrade.upgrade(terminal, commit, release, options)
-    if report:
-        text = upgrade_markdown(outcome, terminal.warnings)
-        report.write_text(text, encoding="utf-8", errors="replace", newline="\n")
+    try:
+        if resume:
+            outcome = upgrade.continue_upgrade(root, terminal, options)
+        else:
+            outcome = upgrade.upgrade(root, terminal, commit, release, options)
+    except StoppedError as stop:
+        _write_report(report, stop.outcome, terminal, stop.message)
+        show_stopped(terminal, stop)
+        raise
+    _write_report(report, outcome, terminal)
     show_outcome(terminal, outcome, dry_run=dry_run)
+
+
+def _write_report(
+    file: Path | None, outcome: Outcome, terminal: Terminal, failure: str = ""
+) -> None:
+    if file:
+        text = upgrade_markdown(outcome, terminal.warnings, failure)
+        file.write_text(text, encoding="utf-8", errors="replace", newline="\n")
 
 
 def _can_write(file: Path) -> bool:

@@ -10,17 +10,16 @@ from pjrt_vendor.core.wording import plural
 from pjrt_vendor.project.config.files import FileSet
 from pjrt_vendor.project.lock import LOCK_NAME, Lock, Pin
 from pjrt_vendor.project.project import Project
+from pjrt_vendor.releases.catalog import Catalog
 from pjrt_vendor.upstream.closure import USUAL_ROOTS, is_glob, matches_any, merged, references
 from pjrt_vendor.upstream.history import open_history
-from pjrt_vendor.upstream.snapshot import Snapshot
+from pjrt_vendor.upstream.snapshot import Snapshot, Upstream
+from pjrt_vendor.vendoring import pipeline
 from pjrt_vendor.vendoring.adopt.config_draft import ConfigDraft
 from pjrt_vendor.vendoring.adopt.discover import SUFFIXES, Folder, find_folder, match_copies
-from pjrt_vendor.vendoring.build import build
-from pjrt_vendor.vendoring.context import Context
 from pjrt_vendor.vendoring.outcome import Outcome
-from pjrt_vendor.vendoring.pin import release_or_warning, warn_of_mismatch
-from pjrt_vendor.vendoring.plan import make_plan
-from pjrt_vendor.vendoring.vendor import Vendored, vendor
+from pjrt_vendor.vendoring.pin import release_or_warning, resolve_revision, warn_of_mismatch
+from pjrt_vendor.vendoring.vendor import Vendored
 
 
 def adopt_tree(
@@ -34,11 +33,16 @@ def adopt_tree(
             code="exists",
         )
     draft = ConfigDraft(config_path)
-    project = Project(config_path.parent, config_path.name, draft.without_file_sets(), Lock())
-    context = Context(project, session)
-    tag = tag and context.catalog.get(tag).tag
-    commit, folders = _locate(context, draft, revision, tag)
-    snapshot = context.source.at(commit)
+    project = Project(
+        config_path.parent, config_path.name, draft.without_file_sets(), Lock(), session.folder
+    )
+    upstream, catalog = (
+        Upstream(project.source_url, session),
+        Catalog(project.releases.url, session),
+    )
+    tag = tag and catalog.get(tag).tag
+    commit, folders = _locate(project, upstream, catalog, session, draft, revision, tag)
+    snapshot = upstream.at(commit)
     copies = {}
     for group in SUFFIXES:
         found = match_copies(folders[group], snapshot) if group in folders else {}
@@ -49,64 +53,68 @@ def adopt_tree(
             wanted = FileSet(
                 folder.into, tuple(draft.paths(group, "files")), tuple(exclude), folder.flatten
             )
-            draft.set_files(group, _file_set(context, wanted, copies[group], snapshot))
+            draft.set_files(group, _file_set(session, wanted, copies[group], snapshot))
         else:
             draft.drop(group, session)
     if not merged(copies):
         raise _nothing_found()
     if tag:
         draft.track_releases()
-    context.project = project = replace(project, config=draft.config())
+    project = replace(project, config=draft.config())
     if tag:
-        warn_of_mismatch(context, commit, tag)
+        warn_of_mismatch(catalog, session, commit, tag)
     elif project.config.tracks_releases:
-        tag = release_or_warning(context, commit)
-    pin = Pin(commit, tag)
-    vendored = vendor(context, commit, merged(copies))
-    _refuse_other_patches(vendored)
-    plan = make_plan(project, build(context, pin, vendored), discard={})
-    outcome = Outcome(Pin(None, None), pin, vendored.patched.outcomes, plan.files, changed=True)
-    return outcome, draft.writes() | plan.writes
+        tag = release_or_warning(project, catalog, session, commit)
+    options = pipeline.Options(edits=merged(copies), validate=False)
+    outcome = pipeline.run(project, Pin(commit, tag), upstream, catalog, session, options)
+    _refuse_other_patches(outcome.vendored)
+    return outcome, draft.writes() | outcome.plan.writes
 
 
 def _locate(
-    context: Context, draft: ConfigDraft, revision: str | None, tag: str | None
+    project: Project,
+    upstream: Upstream,
+    catalog: Catalog,
+    session: Session,
+    draft: ConfigDraft,
+    revision: str | None,
+    tag: str | None,
 ) -> tuple[str, dict[str, Folder]]:
     """The commit that the files came from, and the folders that they are in."""
 
     def find_folders(paths: Collection[str]) -> dict[str, Folder]:
-        found = {g: find_folder(context.project, g, draft.folder(g), paths) for g in SUFFIXES}
+        found = {g: find_folder(project, g, draft.folder(g), paths) for g in SUFFIXES}
         return {group: folder for group, folder in found.items() if folder}
 
     if revision:
-        commit = context.resolve(revision)
-        return commit, find_folders(context.source.at(commit).ids)
-    with open_history(context.source) as history:
+        commit = resolve_revision(project, upstream, catalog, session, revision)
+        return commit, find_folders(upstream.at(commit).ids)
+    with open_history(upstream) as history:
         folders = find_folders(history.paths())
         copies = [copy for folder in folders.values() for copy in folder.copies.values()]
         origin = history.origin_of(copies) if copies else None
     if origin is None:
         raise _nothing_found()
     paths = [path for copy in copies for path in copy.candidates]
-    return _release_commit_alike(context, origin, paths, tag) or origin, folders
+    return _release_commit_alike(upstream, catalog, origin, paths, tag) or origin, folders
 
 
 def _release_commit_alike(
-    context: Context, origin: str, paths: list[str], tag: str | None
+    upstream: Upstream, catalog: Catalog, origin: str, paths: list[str], tag: str | None
 ) -> str | None:
     """Many commits in a row hold the same files. The release's own is the best name for them."""
-    commit = context.catalog.get(tag).commit if tag else None
+    commit = catalog.get(tag).commit if tag else None
     if commit is None:
         return None
     try:
-        ours, theirs = context.source.at(origin).ids, context.source.at(commit).ids
+        ours, theirs = upstream.at(origin).ids, upstream.at(commit).ids
     except UsageError:
         return None
     return commit if all(ours.get(path) == theirs.get(path) for path in paths) else None
 
 
 def _file_set(
-    context: Context, wanted: FileSet, copies: Mapping[str, bytes], snapshot: Snapshot
+    session: Session, wanted: FileSet, copies: Mapping[str, bytes], snapshot: Snapshot
 ) -> FileSet:
     """`wanted`, with roots and exclusions whose closure is exactly `copies`."""
     needs = {
@@ -133,7 +141,7 @@ def _file_set(
         title = (
             f"excluded {plural(len(lacking), 'file')} that the roots need and {wanted.into} lacks:"
         )
-        context.session.warn("\n".join([title, *lacking]))
+        session.warn("\n".join([title, *lacking]))
     return replace(wanted, files=tuple(roots), exclude=(*wanted.exclude, *lacking))
 
 

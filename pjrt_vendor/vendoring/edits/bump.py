@@ -53,7 +53,7 @@ def _matches(bump: Bump, data: bytes | None) -> list[re.Match[str]]:
     problem = "the file does not exist" if data is None else f"nothing matches {bump.pattern}"
     raise FindingError(
         f"[[bump]] for {bump.file}: {problem}",
-        hint="Mend its `file` or `pattern` in the config.",
+        hint="Fix its `file` or `pattern` in the config.",
         code="no-match",
     )
 

@@ -66,7 +66,7 @@ def apply_patches(
     if failures:
         raise FindingError(
             "\n".join(failures),
-            hint="Mend the patch. Or move it aside, repeat this command, edit the vendored file "
+            hint="Fix the patch. Or move it aside, repeat this command, edit the vendored file "
             "and run `pjrt-vendor patch`.",
             code="patch-failed",
         )

@@ -14,7 +14,7 @@ def apply_rewrite(rule: Rewrite, data: bytes) -> bytes:
         found = f"matches {plural(count, 'time')}, not {rule.count}" if count else "matches nothing"
         raise FindingError(
             f"[[rewrite]] for {rule.file}: {rule.pattern} {found}",
-            hint="Mend the rule in the config, or remove it if upstream no longer needs it.",
+            hint="Fix the rule in the config, or remove it if upstream no longer needs it.",
             code="no-match",
         )
     return encode(text)
