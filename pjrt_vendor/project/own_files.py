@@ -1,17 +1,19 @@
-"""The files of a project that a person wrote or copied, as opposed to build output."""
+"""List the files of a project that a person wrote or copied, as opposed to build output."""
 
 import os
 from pathlib import Path
-
-from pjrt_vendor.core.git import run_git
 
 _OUTPUT_FOLDERS = {"build", "dist", "node_modules", "target", "venv", "zig-out", "_build"}
 
 
 def list_files(root: Path) -> list[str]:
     """What git tracks or would track; outside a repository, all but the usual output folders."""
-    listed = run_git("-C", root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    paths = set(os.fsdecode(listed.out).split("\0")) - {""} or set(_walk(root))
+    import git
+
+    listed = git.Git(root).ls_files(
+        z=True, cached=True, others=True, exclude_standard=True, with_exceptions=False
+    )
+    paths = set(listed.split("\0")) - {""} or set(_walk(root))
     return sorted(path for path in paths if (root / path).is_file())
 
 

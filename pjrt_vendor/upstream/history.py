@@ -38,7 +38,7 @@ class _State:
 
 @contextmanager
 def open_history(upstream: Upstream) -> Iterator["History"]:
-    """From a remote, this fetches the trunk's commits and trees, and no file."""
+    """Open the trunk for searching. From a remote, this fetches commits and trees, and no file."""
     repository, what = upstream.repository, f"the history of {upstream.repository.name}"
     wants = []
     if not repository.is_clone:

@@ -9,7 +9,7 @@ from pjrt_vendor.cli.terminal import Terminal
 from pjrt_vendor.core.errors import UsageError
 from pjrt_vendor.core.wording import plural
 from pjrt_vendor.report.summary import pin_name
-from pjrt_vendor.vendoring.init import adopt_project, config_to_start, start_project
+from pjrt_vendor.vendoring.init import config_to_start, start_project
 
 
 @command
@@ -34,7 +34,6 @@ def main(
     Writes a short, commented config. --adopt instead finds the commit that your files came from,
     and writes the config, the lock and a patch for each edited file. No existing file is replaced.
     """
-
     if (commit or release) and not adopt:
         raise UsageError(
             "--commit and --release go with --adopt",
@@ -46,6 +45,8 @@ def main(
     if ci:
         scaffold.warn_of_unknown_requirement(root, terminal)
     if adopt:
+        from pjrt_vendor.vendoring.adopt import adopt_project
+
         written, adopted = adopt_project(config, terminal, commit, release)
     else:
         written, adopted = start_project(config, terminal, may_exist=bool(extras)), None

@@ -10,6 +10,7 @@ from pjrt_vendor.core.wording import plural
 from pjrt_vendor.project.config.files import FileSet
 from pjrt_vendor.project.lock import LOCK_NAME, Lock, Pin
 from pjrt_vendor.project.project import Project
+from pjrt_vendor.project.writer import exclusive, write_files
 from pjrt_vendor.releases.catalog import Catalog
 from pjrt_vendor.upstream.closure import USUAL_ROOTS, is_glob, matches_any, merged, references
 from pjrt_vendor.upstream.history import open_history
@@ -22,10 +23,19 @@ from pjrt_vendor.vendoring.pin import release_or_warning, resolve_revision, warn
 from pjrt_vendor.vendoring.vendor import Vendored
 
 
-def adopt_tree(
+def adopt_project(
+    config_path: Path, session: Session, revision: str | None, tag: str | None
+) -> tuple[list[str], Outcome]:
+    """Take over files that were vendored by hand. Returns the written paths too."""
+    with exclusive(config_path.parent, session):
+        outcome, writes = _adopt(session, config_path, revision, tag)
+        write_files(config_path.parent, writes)
+    return list(writes), outcome
+
+
+def _adopt(
     session: Session, config_path: Path, revision: str | None, tag: str | None
 ) -> tuple[Outcome, dict[str, bytes | None]]:
-    """The outcome, and the writes that bring it about."""
     if (config_path.parent / LOCK_NAME).exists():
         raise UsageError(
             f"{LOCK_NAME} exists, so there is nothing left to adopt",
@@ -36,10 +46,8 @@ def adopt_tree(
     project = Project(
         config_path.parent, config_path.name, draft.without_file_sets(), Lock(), session.folder
     )
-    upstream, catalog = (
-        Upstream(project.source_url, session),
-        Catalog(project.releases.url, session),
-    )
+    upstream = Upstream(project.source_url, session)
+    catalog = Catalog(project.releases.url, session)
     tag = tag and catalog.get(tag).tag
     commit, folders = _locate(project, upstream, catalog, session, draft, revision, tag)
     snapshot = upstream.at(commit)
@@ -136,13 +144,12 @@ def _file_set(
             roots.append(path)
         _reach(path, needs, reached)
     absent = (included | named) - copies.keys()
-    lacking = sorted(path for path in absent if not matches_any(path, wanted.exclude))
-    if lacking:
-        title = (
-            f"excluded {plural(len(lacking), 'file')} that the roots need and {wanted.into} lacks:"
-        )
-        session.warn("\n".join([title, *lacking]))
-    return replace(wanted, files=tuple(roots), exclude=(*wanted.exclude, *lacking))
+    missing = sorted(path for path in absent if not matches_any(path, wanted.exclude))
+    if missing:
+        count = plural(len(missing), "file")
+        title = f"excluded {count} that the roots need and {wanted.into} lacks:"
+        session.warn("\n".join([title, *missing]))
+    return replace(wanted, files=tuple(roots), exclude=(*wanted.exclude, *missing))
 
 
 def _reach(path: str, needs: Mapping[str, set[str]], reached: set[str]) -> None:
