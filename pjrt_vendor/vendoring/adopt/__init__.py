@@ -142,7 +142,10 @@ def _file_set(
     for path in sorted(copies, key=lambda path: (path not in named, path in included, path)):
         if path not in reached and path not in named:
             roots.append(path)
-        _reach(path, needs, reached)
+        found = {path}
+        while found := (found & copies.keys()) - reached:
+            reached |= found
+            found = set().union(*(needs[file] for file in found))
     absent = (included | named) - copies.keys()
     missing = sorted(path for path in absent if not matches_any(path, wanted.exclude))
     if missing:
@@ -150,13 +153,6 @@ def _file_set(
         title = f"excluded {count} that the roots need and {wanted.into} lacks:"
         session.warn("\n".join([title, *missing]))
     return replace(wanted, files=tuple(roots), exclude=(*wanted.exclude, *missing))
-
-
-def _reach(path: str, needs: Mapping[str, set[str]], reached: set[str]) -> None:
-    if path in needs and path not in reached:
-        reached.add(path)
-        for needed in needs[path]:
-            _reach(needed, needs, reached)
 
 
 def _refuse_other_patches(vendored: Vendored) -> None:
