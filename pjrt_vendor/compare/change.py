@@ -1,6 +1,7 @@
 """One difference between two pins."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 Area = Literal["cuda", "gpu", "platform", "backend", "api", "ffi", "proto", "file"]
@@ -19,3 +20,5 @@ class Change:
     what: str = ""
     #: How a project's code spells the name, to find the lines that a break concerns.
     identifiers: tuple[str, ...] = ()
+    #: A struct's old and new size, by unit: `functions` for a table, and `bytes`.
+    growth: Mapping[str, tuple[int, int]] = field(default_factory=dict, compare=False)

@@ -1,8 +1,9 @@
 """The files that come, go or move."""
 
+import re
 from collections.abc import Collection, Mapping
 
-from pjrt_vendor.compare.change import Change
+from pjrt_vendor.compare.change import Break, Change
 
 
 def compare_files(
@@ -10,29 +11,13 @@ def compare_files(
 ) -> list[Change]:
     changes = []
     for path in sorted(old):
+        # A stub left at the old path keeps includes of it working.
+        breaks: tuple[Break, ...] = () if path in new else ("source",)
+        spellings = (path, re.sub(r"\.proto$", ".pb.h", path))
         if path in moves:
-            # A stub left at the old path keeps includes of it working.
-            gone = path not in new
             detail = f"moved to {moves[path]}"
-            changes.append(
-                Change(
-                    "file",
-                    "changed",
-                    path,
-                    ("source",) if gone else (),
-                    detail,
-                    "file",
-                    _spellings(path),
-                )
-            )
-        elif path not in new:
-            changes.append(
-                Change("file", "removed", path, ("source",), "", "file", _spellings(path))
-            )
+            changes.append(Change("file", "changed", path, breaks, detail, "file", spellings))
+        elif breaks:
+            changes.append(Change("file", "removed", path, breaks, "", "file", spellings))
     added = set(new) - set(old) - set(moves.values())
     return [*changes, *(Change("file", "added", path, what="file") for path in sorted(added))]
-
-
-def _spellings(path: str) -> tuple[str, ...]:
-    stem = path.removesuffix(".proto")
-    return (path,) if stem == path else (path, f"{stem}.pb.h")

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from pjrt_vendor.compare.change import Change
+from pjrt_vendor.compare.change import Break, Change
 from pjrt_vendor.cuda.gpu import driver_floor
 from pjrt_vendor.releases.release import Release
 
@@ -28,12 +28,9 @@ def compare_builds(old: Release, new: Release, skip: Collection[str] = ()) -> li
         for built in (old.platforms, new.platforms)
     )
     for name in sorted(before - after):
-        changes.append(
-            Change("platform", "removed", name, ("platform",), "no longer built", "plugin")
-        )
-    for name in sorted(after - before):
-        changes.append(Change("platform", "added", name, what="plugin"))
-    return changes
+        lost = Change("platform", "removed", name, ("platform",), "no longer built", "plugin")
+        changes.append(lost)
+    return changes + [Change("platform", "added", n, what="plugin") for n in sorted(after - before)]
 
 
 def _cuda_versions(old: Release, new: Release) -> Iterator[Change]:
@@ -49,11 +46,8 @@ def _cuda_versions(old: Release, new: Release) -> Iterator[Change]:
             yield Change("cuda", "changed", name, ("gpu",) if breaks else (), detail, "version")
     before, after = driver_floor(old.cuda or ""), driver_floor(new.cuda or "")
     if before and after and before != after:
-        detail = f"{before} to {after}"
-        rises = int(after) > int(before)
-        yield Change(
-            "cuda", "changed", "driver floor", ("gpu",) if rises else (), detail, "version"
-        )
+        grades: tuple[Break, ...] = ("gpu",) if int(after) > int(before) else ()
+        yield Change("cuda", "changed", "driver floor", grades, f"{before} to {after}", "version")
 
 
 def _capabilities(old: Release, new: Release) -> Iterator[Change]:

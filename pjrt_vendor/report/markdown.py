@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import partial
 
+from pjrt_vendor.core.encoding import encode
 from pjrt_vendor.core.redaction import redact
-from pjrt_vendor.report.summary import breaking_rows, describe, other_rows, pins_title
+from pjrt_vendor.report.model import Report
+from pjrt_vendor.report.summary import breaking_rows, describe, other_rows
 from pjrt_vendor.vendoring.outcome import Outcome
 
 #: GitHub refuses a body of over 65,536 characters. The rest is room for a workflow's own words.
@@ -15,11 +16,8 @@ _LONGEST_CELL = 400
 
 def upgrade_markdown(outcome: Outcome, warnings: Sequence[str], failure: str) -> str:
     """Lists are cut, all at the same length, until the report fits."""
-    most_rows = 1000
-    while (
-        len((text := _render(outcome, warnings, failure, most_rows)).encode(errors="replace"))
-        > MOST_BYTES
-    ):
+    report, most_rows = Report.of(outcome), 1000
+    while len(encode(text := _render(report, warnings, failure, most_rows))) > MOST_BYTES:
         most_rows = most_rows * 3 // 4
     return text
 
@@ -41,48 +39,37 @@ def table(heads: Sequence[str], rows: Iterable[Sequence[str]], most_rows: int | 
     return f"{text}\n\nAnd {cut} more; `--json` has them all." if cut else text
 
 
-def _render(outcome: Outcome, warnings: Sequence[str], failure: str, most_rows: int) -> str:
-    changes, uses = outcome.comparison.changes, outcome.comparison.uses
-    files = [(file.status, file.path) for file in outcome.files if file.status != "unchanged"]
-    every = [(", ".join(change.breaks), describe(change)) for change in changes]
+def _render(report: Report, warnings: Sequence[str], failure: str, most_rows: int) -> str:
+    def section(title: str, heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+        body = table(heads, rows, most_rows)
+        return body and f"### {title}\n\n{body}"
 
-    listing = partial(table, most_rows=most_rows)
+    def folded(title: str, heads: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+        body, summary = table(heads, rows, most_rows), f"<summary>{title} ({len(rows)})</summary>"
+        return body and f"<details>{summary}\n\n{body}\n\n</details>"
+
+    changes = report.comparison.changes
+    uses = ((f"{use.path}:{use.line}", use.name, use.text) for use in report.comparison.uses)
+    every = [(", ".join(change.breaks), describe(change)) for change in changes]
     blocks = [
-        f"## PJRT {code(pins_title(outcome.old, outcome.new))}",
-        _failure(failure),
-        _headed("Warnings", listing(["Warning"], ([warning] for warning in warnings))),
-        _headed("What breaks", listing(["Breaks", "Change"], breaking_rows(changes)))
-        or ("No breaking change was found." if outcome.old.commit else ""),
-        _headed(
-            "Where your code uses it",
-            listing(
-                ["Line", "Name", "Code"], ((f"{u.path}:{u.line}", u.name, u.text) for u in uses)
-            ),
-        ),
-        _headed("Other changes", listing(["Area", "Change"], other_rows(changes))),
-        _headed(
-            "Patches", listing(["Status", "Patch"], ((p.status, p.path) for p in outcome.patches))
-        ),
-        _folded(f"Files ({len(files)})", listing(["Status", "File"], files)),
-        _folded(f"Every change ({len(every)})", listing(["Breaks", "Change"], every)),
+        f"## PJRT {code(report.title)}",
+        failure and _failure(failure),
+        section("Warnings", ["Warning"], ([warning] for warning in warnings)),
+        section("What breaks", ["Breaks", "Change"], breaking_rows(changes))
+        or ("No breaking change was found." if report.old.commit else ""),
+        section("Where your code uses it", ["Line", "Name", "Code"], uses),
+        section("Other changes", ["Area", "Change"], other_rows(changes)),
+        section("Patches", ["Status", "Patch"], report.patch_rows(every=True)),
+        folded("Files", ["Status", "File"], report.file_rows(every=True)),
+        folded("Every change", ["Breaks", "Change"], every),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def _failure(message: str) -> str:
-    if not message:
-        return ""
     text = redact(message)[:5000]
     fence = "`" * max(3, _longest_backticks(text) + 1)
     return f"**The upgrade stopped, and the project is unchanged.**\n\n{fence}text\n{text}\n{fence}"
-
-
-def _headed(title: str, body: str) -> str:
-    return body and f"### {title}\n\n{body}"
-
-
-def _folded(title: str, body: str) -> str:
-    return body and f"<details><summary>{title}</summary>\n\n{body}\n\n</details>"
 
 
 def _longest_backticks(text: str) -> int:

@@ -1,4 +1,4 @@
-"""Changes, summed up in rows of a label and a text, for the terminal and for Markdown."""
+"""Sum up many changes in a few rows, each a label and a text."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -19,12 +19,6 @@ _ROW_WIDTH = 68
 def pin_name(pin: Pin) -> str:
     short = (pin.commit or "")[:7]
     return f"{pin.release} ({short})" if pin.release else short
-
-
-def pins_title(old: Pin, new: Pin) -> str:
-    if old.commit and new.commit and old != new and old.release and old.release == new.release:
-        return f"{old.commit[:7]} -> {new.commit[:7]}, with {new.release} as before"
-    return " -> ".join(filter(None, map(pin_name, dict.fromkeys([old, new]))))
 
 
 def describe(change: Change) -> str:
@@ -57,7 +51,7 @@ def other_rows(changes: Iterable[Change]) -> list[Row]:
     for label, group in _grouped(harmless, lambda c: _LABELS.get(c.area, c.area)).items():
         versions = [change for change in group if change.what == "version"]
         sizes = [change for change in group if (change.what, change.kind) == ("struct", "changed")]
-        sizes = sorted(sizes, key=lambda change: "functions" not in change.detail)[:_MOST_NAMED]
+        sizes = sorted(sizes, key=lambda change: "functions" not in change.growth)[:_MOST_NAMED]
         rest = [change for change in group if change not in versions and change not in sizes]
         last = _plugin_news(rest) if label == "plugin" else _tally(rest)
         texts = filter(None, ["; ".join(map(_brief, versions)), *map(_brief, sizes), last])
@@ -74,7 +68,7 @@ def _sum_up(name: str, group: Sequence[Change]) -> str:
     members = [change for change in group if change.name != name]
     if not members or (len(group) == 1 and len(describe(first)) <= _ROW_WIDTH):
         return describe(first)
-    sizes = [c.detail.split(",")[0] for c in group if c.name == name and "bytes" in c.detail]
+    sizes = [f"{a} to {b} {unit}" for c in group for unit, (a, b) in c.growth.items()][:1]
     if len(members) <= 2:
         parts = [f"{change.name.rpartition('.')[2]} {change.kind}" for change in members]
     elif len({(change.what, change.detail) for change in members}) == 1 and members[0].detail:

@@ -1,13 +1,15 @@
 """What changes between two pins, and which lines of the project that concerns."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from typing import get_args
 
+from pjrt_vendor.compare.c import compare_headers
 from pjrt_vendor.compare.change import Area, Change
 from pjrt_vendor.compare.files import compare_files
+from pjrt_vendor.compare.proto import compare_protos
 from pjrt_vendor.compare.releases import compare_builds, compare_cuda
 from pjrt_vendor.compare.uses import Use, find_uses
 from pjrt_vendor.core.errors import VendorError
@@ -72,18 +74,14 @@ def release_changes(
     if pair := _releases(catalog, *tags):
         changes += compare_builds(*pair, skip=held)
     if pair := _releases(catalog, *cuda_tags):
-        changes += compare_cuda(*pair) + _symbol_changes(
-            project, session, pair[0].cuda, pair[1].cuda
-        )
+        changes += compare_cuda(*pair)
+        changes += _symbol_changes(project, session, pair[0].cuda, pair[1].cuda)
     return changes
 
 
 def source_changes(
     session: Session, old: Groups, new: Groups, moves: Mapping[str, str]
 ) -> list[Change]:
-    from pjrt_vendor.compare.c import compare_headers
-    from pjrt_vendor.compare.proto import compare_protos
-
     changes = compare_files(merged(old), merged(new), moves)
     # Headers are parsed while protoc runs.
     with ThreadPoolExecutor() as threads:
@@ -93,7 +91,8 @@ def source_changes(
             if old.get(group) and new.get(group)
         }
     for group, result in results.items():
-        changes += _or_warn(session, group, result.result)
+        with _or_warn(session, group):
+            changes += result.result()
     return changes
 
 
@@ -112,29 +111,19 @@ def _releases(catalog: Catalog, old: str | None, new: str | None) -> tuple[Relea
 
 def _symbol_changes(
     project: Project, session: Session, old: str | None, new: str | None
-) -> list[Change]:
-    following = [
-        settings
-        for settings in project.config.bindings
-        if settings.kind == "cuda" and not settings.version
-    ]
-    if not (following and old and new and old != new):
-        return []
-    from pjrt_vendor.bindings.cuda import changes
+) -> Iterator[Change]:
+    for settings in project.config.bindings:
+        if settings.kind == "cuda" and not settings.version and old and new and old != new:
+            from pjrt_vendor.bindings.cuda import changes
 
-    return [
-        change
-        for settings in following
-        for change in _or_warn(
-            session, "CUDA symbols", partial(changes, settings, old, new, session)
-        )
-    ]
+            with _or_warn(session, "CUDA symbols"):
+                yield from changes(settings, old, new, session)
 
 
-def _or_warn(session: Session, what: str, compare: Callable[[], list[Change]]) -> list[Change]:
-    """A gap in the report is no reason to stop an upgrade."""
+@contextmanager
+def _or_warn(session: Session, what: str) -> Iterator[None]:
+    """Turn a failure into a warning: a gap in the report is no reason to stop an upgrade."""
     try:
-        return compare()
+        yield
     except VendorError as error:
         session.warn(f"the report leaves out the {what}: {error.message}")
-        return []

@@ -18,20 +18,16 @@ from pjrt_vendor.vendoring.pin import commit_of, release_built_from, resolve_rev
 def diff(
     project: Project, session: Session, old_name: str, new_name: str
 ) -> tuple[Pin, Pin, Comparison]:
-    upstream, catalog = (
-        Upstream(project.source_url, session),
-        Catalog(project.releases.url, session),
-    )
+    upstream = Upstream(project.source_url, session)
+    catalog = Catalog(project.releases.url, session)
     old, new = _pins(project, upstream, catalog, session, old_name, new_name)
-    changes = release_changes(
-        project, catalog, session, (old.release, new.release), (old.release, new.release)
-    )
-    if old.commit and new.commit:
+    tags = old.release, new.release
+    changes = release_changes(project, catalog, session, tags, tags)
+    if old.commit and new.commit and old.commit != new.commit:
         before, after = upstream.at(old.commit), upstream.at(new.commit)
-        if old.commit != new.commit:
-            old_files, new_files = _files(project, before, after), _files(project, after, before)
-            moves = moves_to(after, merged(old_files), merged(new_files))
-            changes += source_changes(session, old_files, new_files, moves)
+        old_files, new_files = _files(project, before, after), _files(project, after, before)
+        moves = moves_to(after, merged(old_files), merged(new_files))
+        changes += source_changes(session, old_files, new_files, moves)
     in_project = (project.root / project.config_name).exists()
     return old, new, finish(project, changes, in_project=in_project)
 
@@ -47,16 +43,11 @@ def _pins(
     for name, release in zip(names, releases, strict=True):
         if release:
             pins.append(Pin(commit_of(catalog, release.tag), release.tag))
-        elif any(releases) or project.config.tracks_releases:
-            commit = resolve_revision(project, upstream, catalog, session, name)
-            pins.append(
-                Pin(
-                    commit,
-                    release_built_from(project, catalog, session, commit, ignore_requirements=True),
-                )
-            )
-        else:
-            pins.append(Pin(resolve_revision(project, upstream, catalog, session, name), None))
+            continue
+        commit, tag = resolve_revision(project, upstream, catalog, session, name), None
+        if any(releases) or project.config.tracks_releases:
+            tag = release_built_from(project, catalog, session, commit, ignore_requirements=True)
+        pins.append(Pin(commit, tag))
     return pins
 
 

@@ -3,9 +3,10 @@ from typing import Annotated
 import typer
 
 from pjrt_vendor.cli.command import command
-from pjrt_vendor.cli.report import show_diff
+from pjrt_vendor.cli.report import show_report
 from pjrt_vendor.cli.terminal import Terminal
 from pjrt_vendor.project.project import project_or_defaults
+from pjrt_vendor.report.model import Report
 from pjrt_vendor.vendoring.diff import diff
 
 
@@ -21,4 +22,6 @@ def main(
     what breaks. Elsewhere it compares the usual roots. -v lists every change.
     """
 
-    show_diff(terminal, *diff(project_or_defaults(terminal.folder, terminal), terminal, old, new))
+    report = Report(*diff(project_or_defaults(terminal.folder, terminal), terminal, old, new))
+    terminal.data(report.as_json())
+    show_report(terminal, report)

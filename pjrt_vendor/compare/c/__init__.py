@@ -8,12 +8,9 @@ from pjrt_vendor.parsers.c.select import c_headers
 
 def compare_headers(old: Mapping[str, bytes], new: Mapping[str, bytes]) -> list[Change]:
     """Both map upstream's paths to content. Headers that are C++ are passed over."""
-    old_roots, new_roots = c_headers(old), c_headers(new)
-    if [old[path] for path in old_roots] == [new[path] for path in new_roots]:
+    old, new = ({path: files[path] for path in c_headers(files)} for files in (old, new))
+    if list(old.values()) == list(new.values()):
         return []
-    from pjrt_vendor.compare.c.names import Comparison
-    from pjrt_vendor.parsers.c.header import Header
+    from pjrt_vendor.compare.c.names import HeaderComparison
 
-    before = Header({path: old[path] for path in old_roots}, old_roots)
-    after = Header({path: new[path] for path in new_roots}, new_roots)
-    return Comparison(before, after).changes()
+    return HeaderComparison(old, new).changes()

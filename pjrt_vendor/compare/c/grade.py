@@ -6,7 +6,7 @@ from pjrt_vendor.compare.change import Break
 from pjrt_vendor.parsers.c.header import Header
 from pjrt_vendor.parsers.c.types import (
     PRIMITIVES,
-    Array,
+    ArrayType,
     Enum,
     Function,
     Named,
@@ -23,9 +23,8 @@ class Sides:
     new: Header
 
     def grade(self, before: Type, after: Type) -> tuple[Break, ...]:
-        if before == after or without_typedefs(self.old, before) == without_typedefs(
-            self.new, after
-        ):
+        old, new = self.old, self.new
+        if before == after or without_typedefs(old, before) == without_typedefs(new, after):
             return ()
         return ("source",) if self.same_abi(before, after) else ("source", "abi")
 
@@ -36,7 +35,7 @@ class Sides:
         match self.old.resolve(before), self.new.resolve(after):
             case Pointer(a), Pointer(b):
                 return a in followed or self._same_target(a, b, (*followed, a))
-            case Array(a, m), Array(b, n):
+            case ArrayType(a, m), ArrayType(b, n):
                 return m == n and self.same_abi(a, b, followed)
             case Function() as f, Function() as g:
                 pairs = zip((f.result, *f.parameters), (g.result, *g.parameters), strict=False)
@@ -76,14 +75,13 @@ def without_typedefs(header: Header, type_: Type) -> Type:
             if target and not isinstance(target, Record | Enum) and target != Named(name):
                 plain = without_typedefs(header, target)
                 if isinstance(plain, Named | Pointer):
-                    return replace(
-                        plain, qualifiers=tuple(sorted({*plain.qualifiers, *qualifiers}))
-                    )
+                    both = tuple(sorted({*plain.qualifiers, *qualifiers}))
+                    return replace(plain, qualifiers=both)
                 return plain
         case Pointer(target, qualifiers):
             return Pointer(without_typedefs(header, target), qualifiers)
-        case Array(item, length):
-            return Array(without_typedefs(header, item), length)
+        case ArrayType(item, length):
+            return ArrayType(without_typedefs(header, item), length)
         case Function(result, parameters, variadic):
             plain_parameters = (without_typedefs(header, item) for item in parameters)
             # `const int` and `int` are the same parameter to a caller.

@@ -1,7 +1,7 @@
 """Match the names of two versions of a C interface, and report each thing once."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from pjrt_vendor.compare.c.grade import Sides
 from pjrt_vendor.compare.c.structs import change, field_changes, pointee, retyped, struct_change
@@ -54,10 +54,10 @@ class _Side:
         return "function" if name in self.slots else "type"
 
 
-class Comparison:
-    def __init__(self, old: Header, new: Header) -> None:
-        self._sides = Sides(old, new)
-        self._old, self._new = _Side(old), _Side(new)
+class HeaderComparison:
+    def __init__(self, old: Mapping[str, bytes], new: Mapping[str, bytes]) -> None:
+        self._sides = Sides(Header(old, old), Header(new, new))
+        self._old, self._new = _Side(self._sides.old), _Side(self._sides.new)
         self._came_or_went = self._old.slots.keys() ^ self._new.slots.keys()
         #: Names that an earlier change speaks for.
         self._covered: set[str] = set()
@@ -148,10 +148,9 @@ class Comparison:
     def _struct(self, name: str) -> list[Change]:
         sides = (self._old, self._new)
         old, new = (side.header.layout_of(side.keys[name]) for side in sides)
-        before, after = (sum(table == name for table, _ in side.slots.values()) for side in sides)
-        lead = f"{before} to {after} functions" * (before != after)
+        slots = [sum(table == name for table, _ in side.slots.values()) for side in sides]
         found = [
-            *struct_change(name, old, new, lead),
+            *struct_change(name, old, new, slots),
             *field_changes(self._sides, name, old, new, self._came_or_went),
         ]
         if found:

@@ -1,11 +1,11 @@
 """The changes inside one struct."""
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from pjrt_vendor.compare.c.grade import Sides
 from pjrt_vendor.compare.change import Area, Break, Change, Kind
-from pjrt_vendor.parsers.c.header import Layout, Member
-from pjrt_vendor.parsers.c.types import Named, Pointer, Type, mentions, spell
+from pjrt_vendor.parsers.c.types import Layout, Member, Named, Pointer, Type, mentions, spell
 
 
 def change(
@@ -28,23 +28,24 @@ def retyped(sides: Sides, what: str, name: str, before: Type, after: Type) -> It
         yield change("changed", what, name, f"{spell(before)} to {spell(after)}", breaks)
 
 
-def struct_change(name: str, old: Layout, new: Layout, lead: str = "") -> Iterator[Change]:
-    """The size, and the fields that moved: those come in runs, so they are one change."""
+def struct_change(name: str, old: Layout, new: Layout, slots: Sequence[int]) -> Iterator[Change]:
+    """Report the size, and the fields that moved. `slots` counts its functions on each side."""
     moved = [
         field
         for field, member in old.members.items()
         if field in new.members and new.members[field].offset != member.offset
     ]
-    facts = [lead, f"{old.size} to {new.size} bytes" * (old.size != new.size)]
+    measures = {"functions": slots, "bytes": (old.size, new.size)}
+    growth = {unit: (was, now) for unit, (was, now) in measures.items() if was != now}
+    facts = [f"{was} to {now} {unit}" for unit, (was, now) in growth.items()]
     blind = old.size != new.size and not _states_its_size(old)
     if moved:
-        others = f" and {len(moved) - 1} more" * (len(moved) > 1)
-        facts.append(f"moves {moved[0]}{others}")
+        facts.append(f"moves {moved[0]}" + f" and {len(moved) - 1} more" * (len(moved) > 1))
     elif blind:
         facts.append("and has no struct_size to tell which")
-    if any(facts):
-        detail = ", ".join(filter(None, facts))
-        yield change("changed", "struct", name, detail, ("abi",) if moved or blind else ())
+    if facts:
+        breaks: tuple[Break, ...] = ("abi",) if moved or blind else ()
+        yield replace(change("changed", "struct", name, ", ".join(facts), breaks), growth=growth)
 
 
 def _states_its_size(layout: Layout) -> bool:

@@ -4,14 +4,13 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 from pjrt_vendor.compare.change import Change
+from pjrt_vendor.parsers.proto.protoc import descriptor_set
 
 
 def compare_protos(old: Mapping[str, bytes], new: Mapping[str, bytes]) -> list[Change]:
     """One change for each element. Both sides map upstream's paths to whole closures."""
     if old == new:
         return []
-    from pjrt_vendor.parsers.proto.protoc import descriptor_set
-
     with ThreadPoolExecutor() as threads:
         before = threads.submit(descriptor_set, old, title="the old protos")
         after = threads.submit(descriptor_set, new, title="the new protos")

@@ -14,11 +14,13 @@ from pycparser import c_parser
 from pjrt_vendor.core.errors import VendorError
 from pjrt_vendor.parsers.c.outline import outline, split
 from pjrt_vendor.parsers.c.preprocess import FAILURES, Preprocessor
-from pjrt_vendor.parsers.c.syntax import Reader
+from pjrt_vendor.parsers.c.syntax import DeclarationReader
 from pjrt_vendor.parsers.c.types import (
     PRIMITIVES,
-    Array,
+    ArrayType,
     Enum,
+    Layout,
+    Member,
     Named,
     Pointer,
     Record,
@@ -36,18 +38,6 @@ _FAILURES = (c_parser.ParseError, *FAILURES)
 class Declaration(NamedTuple):
     path: str
     text: str
-
-
-class Member(NamedTuple):
-    type: Type
-    offset: int
-
-
-class Layout(NamedTuple):
-    size: int
-    alignment: int
-    #: Those of anonymous structs and unions too, as C sees them.
-    members: Mapping[str, Member] = {}
 
 
 class Header:
@@ -68,7 +58,7 @@ class Header:
         self.enumerators: dict[str, Declaration] = {}
         self.typedefs: set[str] = set()
         self._tags: dict[str, str] = {}
-        self._read: dict[str, Reader] = {}
+        self._read: dict[str, DeclarationReader] = {}
         for path, stretches in groupby(self._preprocessor.code, key=lambda stretch: stretch[0]):
             for text in split(path, " ".join(code for _, code in stretches)):
                 self._index(Declaration(path, text))
@@ -91,9 +81,8 @@ class Header:
 
     def definition(self, name: str) -> Type | None:
         """What a typedef, function or tag is. None for a primitive or an opaque struct."""
-        if name not in self.declarations:
-            return None
-        return self._parse(self.declarations[name]).types.get(name)
+        declaration = self.declarations.get(name)
+        return self._parse(declaration).types.get(name) if declaration else None
 
     def resolve(self, type_: Type) -> Type:
         """The type behind any typedefs and tags."""
@@ -119,7 +108,7 @@ class Header:
             text = self.expand(name)
             if re.fullmatch(r"0|[1-9][0-9]*", text):
                 return int(text)
-            return Reader(self).number(self._nodes(f"int _ = {text}")[0].init)
+            return DeclarationReader(self).number(self._nodes(f"int _ = {text}")[0].init)
         except (*_FAILURES, VendorError):
             return None
 
@@ -135,7 +124,7 @@ class Header:
                 limit = 1 << (31 if min(numbers) < 0 else 32)
                 size = 4 if -limit <= min(numbers) and max(numbers) < limit else 8
                 return Layout(size, size)
-            case Array(item, length):
+            case ArrayType(item, length):
                 size, alignment, _ = self.layout(item)
                 return Layout(size * (length or 0), alignment)
             case Record() as record:
@@ -164,10 +153,10 @@ class Header:
             members |= {key: Member(of, start // 8 + at) for key, (of, at) in named.items()}
         return Layout((end + -end % (8 * widest)) // 8, widest, members)
 
-    def _parse(self, declaration: Declaration) -> Reader:
+    def _parse(self, declaration: Declaration) -> DeclarationReader:
         path, text = declaration
         if text not in self._read:
-            reader = Reader(self)
+            reader = DeclarationReader(self)
             try:
                 for node in self._nodes(text):
                     reader.declare(node)

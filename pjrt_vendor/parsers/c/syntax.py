@@ -1,25 +1,23 @@
-"""From pycparser's tree to types and numbers."""
+"""Turn pycparser's tree into types and numbers."""
 
 import operator
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from pycparser import c_ast
 
 from pjrt_vendor.parsers.c.types import (
-    Array,
+    ArrayType,
     Enum,
     Field,
     Function,
+    Layout,
     Named,
     Pointer,
     Record,
     Type,
     integer_kind,
 )
-
-if TYPE_CHECKING:
-    from pjrt_vendor.parsers.c.header import Header
 
 _UNARY: dict[str, Callable[[int], int]] = {
     "-": operator.neg,
@@ -53,11 +51,20 @@ class Integer(NamedTuple):
         return self._replace(value=(value - least) % (1 << self.bits) + least)
 
 
-class Reader:
+class Scope(Protocol):
+    """Looks up the names that a declaration uses."""
+
+    def type_name(self, word: str) -> str: ...
+    def constant(self, name: str) -> int: ...
+    def resolve(self, type_: Type) -> Type: ...
+    def layout(self, type_: Type) -> Layout: ...
+
+
+class DeclarationReader:
     """Reads one declaration. What it cannot read is a ValueError."""
 
-    def __init__(self, header: "Header") -> None:
-        self._header = header
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
         self.types: dict[str, Type] = {}
         self.constants: dict[str, int] = {}
         self._untagged: dict[int, Named] = {}
@@ -79,11 +86,11 @@ class Reader:
                 base = self._type(node.type)
                 return Named(base.name, qualifiers) if isinstance(base, Named) else base
             case c_ast.IdentifierType():
-                return Named(self._header.type_name(_usual_spelling(node.names)))
+                return Named(self._scope.type_name(_usual_spelling(node.names)))
             case c_ast.PtrDecl():
                 return Pointer(self._type(node.type), qualifiers)
             case c_ast.ArrayDecl():
-                return Array(self._type(node.type), node.dim and self.number(node.dim))
+                return ArrayType(self._type(node.type), node.dim and self.number(node.dim))
             case c_ast.FuncDecl():
                 return self._function(node)
             case c_ast.Struct() | c_ast.Union() | c_ast.Enum():
@@ -94,7 +101,7 @@ class Reader:
         given = node.args.params if node.args else []
         fixed = [item for item in given if not isinstance(item, c_ast.EllipsisParam)]
         types = [self._type(item) for item in fixed]
-        types = [Pointer(item.item) if isinstance(item, Array) else item for item in types]
+        types = [Pointer(item.item) if isinstance(item, ArrayType) else item for item in types]
         if types == [Named("void")]:
             return Function(self._type(node.type), ())
         names = tuple(item.name or "" for item in fixed)
@@ -137,12 +144,12 @@ class Reader:
                 return _literal(node.value.lower())
             case c_ast.ID():
                 known = self.constants.get(node.name)
-                return _literal(hex(self._header.constant(node.name) if known is None else known))
+                return _literal(hex(self._scope.constant(node.name) if known is None else known))
             case c_ast.UnaryOp(op="sizeof"):
-                return Integer(64, True, self._header.layout(self._operand_type(node.expr)).size)
+                return Integer(64, True, self._scope.layout(self._operand_type(node.expr)).size)
             case c_ast.FuncCall(name=c_ast.ID(name="offsetof")):
                 record, member = node.args.exprs
-                members = self._header.layout(self._type(record)).members
+                members = self._scope.layout(self._type(record)).members
                 return Integer(64, True, members[member.name].offset)
             case c_ast.UnaryOp() if node.op in _UNARY:
                 operand = self._integer(node.expr)
@@ -152,7 +159,7 @@ class Reader:
                 common = left if node.op in ("<<", ">>") else max(left, right)
                 return common.holding(_BINARY[node.op](left.value, right.value))
             case c_ast.Cast():
-                target = self._header.resolve(self._type(node.to_type))
+                target = self._scope.resolve(self._type(node.to_type))
                 if kind := integer_kind(target):
                     cast = Integer(*kind).holding(self.number(node.expr))
                     return cast if cast.bits >= 32 else Integer(32, False, cast.value)
@@ -162,17 +169,15 @@ class Reader:
         """What sizeof measures: a type, or a member spelled `((T*)0)->member`."""
         if isinstance(node, c_ast.StructRef) and isinstance(node.name, c_ast.Cast):
             record = self._type(node.name.to_type.type.type)
-            return self._header.layout(record).members[node.field.name].type
+            return self._scope.layout(record).members[node.field.name].type
         return self._type(node)
 
 
 def _usual_spelling(words: list[str]) -> str:
     """`long unsigned int` is `unsigned long`."""
     base = [word for word in words if word not in ("signed", "unsigned", "int")] or ["int"]
-    sign = ["unsigned"] * ("unsigned" in words) + ["signed"] * (
-        "signed" in words and "char" in base
-    )
-    return " ".join(sign + base).replace("_Bool", "bool")
+    signs = ("unsigned", "signed") if "char" in base else ("unsigned",)
+    return " ".join([sign for sign in signs if sign in words] + base).replace("_Bool", "bool")
 
 
 def _literal(text: str) -> Integer:

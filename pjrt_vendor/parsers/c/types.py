@@ -1,7 +1,8 @@
 """C types as plain values, and how C spells them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from pjrt_vendor.core.errors import FindingError
 
@@ -42,7 +43,7 @@ class Pointer:
 
 
 @dataclass(frozen=True)
-class Array:
+class ArrayType:
     item: "Type"
     length: int | None
 
@@ -76,7 +77,20 @@ class Enum:
     values: tuple[tuple[str, int], ...]
 
 
-Type = Named | Pointer | Array | Function | Record | Enum
+Type = Named | Pointer | ArrayType | Function | Record | Enum
+Array = ArrayType
+
+
+class Member(NamedTuple):
+    type: Type
+    offset: int
+
+
+class Layout(NamedTuple):
+    size: int
+    alignment: int
+    #: Those of anonymous structs and unions too, as C sees them.
+    members: Mapping[str, Member] = {}
 
 
 def unreadable(path: str, cause: str) -> FindingError:
@@ -100,8 +114,9 @@ def spell(type_: Type, name: str = "") -> str:
     match type_:
         case Pointer(target, qualifiers):
             inner = "*" + " ".join(filter(None, (*qualifiers, name)))
-            return spell(target, f"({inner})" if isinstance(target, Array | Function) else inner)
-        case Array(item, length):
+            binds_tighter = isinstance(target, ArrayType | Function)
+            return spell(target, f"({inner})" if binds_tighter else inner)
+        case ArrayType(item, length):
             return spell(item, f"{name}[{'' if length is None else length}]")
         case Function(result, parameters, variadic, names):
             spelled = [*map(spell, parameters, names or [""] * len(parameters))]
@@ -130,7 +145,7 @@ def mentions(type_: Type) -> Iterator[str]:
     match type_:
         case Named(name):
             yield name
-        case Pointer(inner) | Array(inner):
+        case Pointer(inner) | ArrayType(inner):
             yield from mentions(inner)
         case Function(result, parameters):
             for part in (result, *parameters):
