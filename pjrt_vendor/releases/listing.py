@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.project.project import Project
-from pjrt_vendor.releases.catalog import Catalog
+from pjrt_vendor.releases.catalog import open_upstreams
 from pjrt_vendor.releases.release import Release
-from pjrt_vendor.upstream.snapshot import Upstream
 
 
 @dataclass(frozen=True)
@@ -24,13 +23,10 @@ def list_releases(
     capability: str | None,
 ) -> list[Row]:
     """Newest first. A filter passes only the releases that are known to fit it."""
-    upstream, catalog = (
-        Upstream(project.source_url, session),
-        Catalog(project.releases.url, session),
-    )
+    upstream, catalog = open_upstreams(project, session)
     releases = [
         release
-        for release in map(catalog.get, catalog.commits)
+        for release in map(catalog.get, catalog.list_tags())
         if _is_built(release, backend or ("cuda" if capability else None), platform)
         and (not capability or release.supports_gpu(capability))
     ]

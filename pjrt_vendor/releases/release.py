@@ -1,4 +1,4 @@
-"""What is known of one ZML release."""
+"""What is known of one release."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,12 +10,14 @@ from pjrt_vendor.project.values import version_of
 
 @dataclass(frozen=True)
 class Release:
-    """None stands for a fact that ZML's repository does not give at that tag."""
+    """None stands for a fact that the release does not state."""
 
     tag: str
     commit: str | None = None
     #: Backend to the platforms that it was built for.
     platforms: Mapping[str, tuple[str, ...]] | None = None
+    #: Backends that may have been built though `platforms` does not name them.
+    unlisted_backends: tuple[str, ...] = ()
     #: The backends that were built from another commit than `commit`, and from which.
     backend_commits: Mapping[str, str] = field(default_factory=dict)
     cuda: str | None = None
@@ -23,6 +25,11 @@ class Release:
     cuda_libraries: Mapping[str, str] = field(default_factory=dict)
     #: Ascending, like `("7.5", "8.0")`.
     compute_capabilities: tuple[str, ...] | None = None
+
+    def has_plugin(self, backend: str, platform: str | None = None) -> bool | None:
+        if self.platforms is None or backend in set(self.unlisted_backends) - self.platforms.keys():
+            return None
+        return backend in self.platforms and platform in (None, *self.platforms[backend])
 
     def supports_gpu(self, capability: str) -> bool | None:
         if not self.compute_capabilities:

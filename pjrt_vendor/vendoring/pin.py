@@ -1,17 +1,149 @@
 """Choose the commit and the release to move to."""
 
+from dataclasses import dataclass
+
 from pjrt_vendor.core.errors import OutsideError, UsageError
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.project.config.source import CHANNELS
 from pjrt_vendor.project.lock import Pin
 from pjrt_vendor.project.project import Project
 from pjrt_vendor.releases.catalog import Catalog
-from pjrt_vendor.releases.release import channel_of
 from pjrt_vendor.upstream.revisions import resolve
 from pjrt_vendor.upstream.snapshot import Upstream
 from pjrt_vendor.vendoring import requirements
 
 
+@dataclass(frozen=True)
+class Pins:
+    """Turns what a user names (a revision, a release, or the latest) into a project's pin."""
+
+    project: Project
+    upstream: Upstream
+    catalog: Catalog
+    session: Session
+    ignore_requirements: bool = False
+
+    def choose(self, revision: str | None, tag: str | None) -> Pin:
+        """The pin to upgrade to. With neither a revision nor a tag, the latest release."""
+        commit = self.resolve(revision) if revision else None
+        if tag:
+            tag = self.catalog.get(tag).tag
+        elif not commit:
+            tag = self._latest()
+        elif self.project.config.tracks_releases:
+            tag = self.release_of(commit)
+        if tag is None:
+            return self._without_release(commit) if commit else self.project.lock.pin
+        ignore = self.ignore_requirements
+        requirements.enforce(self.project, self.catalog, self.session, tag, ignore=ignore)
+        if commit:
+            self.warn_of_mismatch(commit, tag)
+        return Pin(commit or self.catalog.commit_of(tag), tag)
+
+    def resolve(self, revision: str) -> str:
+        """The commit that `revision` means. A short id is looked for among known pins first."""
+        try:
+            return resolve(self.upstream, revision, self._likely_commits)
+        except UsageError as error:
+            if self.catalog.provider.channel_of(revision.strip().lower()):
+                error.hint = (
+                    "If you mean a release, `pjrt-vendor releases` lists them; "
+                    "`upgrade` needs --release."
+                )
+            raise
+
+    def release_of(self, commit: str) -> str | None:
+        """The best release that was built from `commit`."""
+        tags = self.catalog.built_from(commit)
+        return self._best_of(tags) if tags else None
+
+    def release_or_warning(self, commit: str) -> str | None:
+        """The release for a project that has its commit, and now needs a release too."""
+        if (tag := self.release_of(commit)) is None:
+            self.session.warn(
+                f"no release was built from {commit[:7]}; "
+                f"name yours with `pjrt-vendor upgrade --commit {commit[:7]} --release TAG`"
+            )
+        return tag
+
+    def warn_of_mismatch(self, commit: str, tag: str) -> None:
+        built_from = self.catalog.get(tag).commit
+        if built_from and built_from != commit:
+            self.session.warn(
+                f"the vendored files are from commit {commit[:7]}, "
+                f"but the plugins of {tag} were built from {built_from[:7]}"
+            )
+
+    def _likely_commits(self) -> list[str]:
+        commits = [self.project.lock.commit]
+        try:
+            if self.project.config.tracks_releases:
+                commits += self.catalog.list_commits().values()
+        except OutsideError as error:
+            self.session.detail(error.message)
+        return [commit for commit in commits if commit]
+
+    def _latest(self) -> str | None:
+        """The channel's best release, or None when the project should stay where it is."""
+        channel, channel_of = self.catalog.channel, self.catalog.provider.channel_of
+        tags = self.catalog.list_tags()
+        in_channel = [tag for tag in tags if channel_of(tag) == channel]
+        if not in_channel:
+            raise UsageError(
+                f"there is no release in the {channel} channel",
+                hint="Check `url` and `channel` in [releases].",
+                code="unknown-release",
+            )
+        newer = tags[: tags.index(in_channel[0])]
+        for other in CHANNELS:
+            if newest := next((tag for tag in newer if channel_of(tag) == other), None):
+                self.session.note(
+                    f"the {other} channel has newer builds, up to {newest}; "
+                    f'to follow it, set channel = "{other}" in [releases]'
+                )
+        best, current = self._best_of(in_channel), self.project.lock.release
+        if current in tags[: tags.index(best)]:
+            self.session.note(f"staying on {current}, which is newer than {best}")
+            return None
+        return best
+
+    def _best_of(self, tags: list[str]) -> str:
+        if self.ignore_requirements:
+            return tags[0]
+        return requirements.best_release(self.project, self.catalog, self.session, tags)
+
+    def _without_release(self, commit: str) -> Pin:
+        locked = self.project.lock.pin
+        if not self.project.config.tracks_releases:
+            return locked if commit == locked.commit else Pin(commit, None)
+        self.upstream.at(commit)  # A commit that does not exist deserves its error, not a warning.
+        stays = (
+            f"the plugins stay at {locked.release}" if locked.release else "no release is pinned"
+        )
+        nearest = self._nearest_releases(commit)
+        self.session.warn(f"no release was built from {commit[:7]}, so {stays}.{nearest}")
+        return Pin(commit, locked.release)
+
+    def _nearest_releases(self, commit: str) -> str:
+        commits = self.catalog.list_commits()
+        best_tags = {commits[tag] or "": tag for tag in reversed(self.catalog.in_order_of_choice())}
+        best_tags.pop("", None)
+        try:
+            times = self.upstream.commit_times({commit, *best_tags})
+        except OutsideError:
+            return " `pjrt-vendor releases` lists the commits that have one."
+        own = times.pop(commit, 0)
+        by_time = sorted(times, key=times.__getitem__)
+        before = [each for each in by_time if times[each] <= own][-1:]
+        after = [each for each in by_time if times[each] > own][:1]
+        nearest = [
+            f"{best_tags[each]} ({each[:7]}, {'earlier' if each in before else 'later'})"
+            for each in before + after
+        ]
+        return f" Nearest: {' and '.join(nearest)}." if nearest else ""
+
+
+# The old entry points, until their callers have moved to `Pins`.
 def choose_pin(
     project: Project,
     upstream: Upstream,
@@ -22,70 +154,31 @@ def choose_pin(
     *,
     ignore_requirements: bool = False,
 ) -> Pin:
-    """With neither a revision nor a tag, the latest release."""
-    commit = resolve_revision(project, upstream, catalog, session, revision) if revision else None
-    if tag:
-        tag = catalog.get(tag).tag
-    elif not commit:
-        tag = _latest(project, catalog, session, ignore_requirements)
-    elif project.config.tracks_releases:
-        tag = release_built_from(
-            project, catalog, session, commit, ignore_requirements=ignore_requirements
-        )
-    if tag is None:
-        return _without_release(project, upstream, catalog, session, commit)
-    requirements.enforce(project, catalog, session, tag, ignore=ignore_requirements)
-    if commit:
-        warn_of_mismatch(catalog, session, commit, tag)
-    return Pin(commit or commit_of(catalog, tag), tag)
+    return Pins(project, upstream, catalog, session, ignore_requirements).choose(revision, tag)
 
 
 def resolve_revision(
     project: Project, upstream: Upstream, catalog: Catalog, session: Session, revision: str
 ) -> str:
-    """The commit that `revision` means. A short id is looked for among the known pins first."""
-
-    def likely_commits() -> list[str]:
-        commits = [project.lock.commit]
-        try:
-            if project.config.tracks_releases:
-                commits += catalog.commits.values()
-        except OutsideError as error:
-            session.detail(error.message)
-        return [commit for commit in commits if commit]
-
-    return resolve(upstream, revision, likely_commits)
+    return Pins(project, upstream, catalog, session).resolve(revision)
 
 
 def commit_of(catalog: Catalog, tag: str) -> str:
-    if commit := catalog.get(tag).commit:
-        return commit
-    raise UsageError(
-        f"ZML's repository does not say which XLA commit {tag} was built from",
-        hint=f"Name both: `pjrt-vendor upgrade --release {tag} --commit REV`.",
-        code="unknown-release",
-    )
+    return catalog.commit_of(tag)
 
 
 def release_built_from(
     project: Project, catalog: Catalog, session: Session, commit: str, *, ignore_requirements: bool
 ) -> str | None:
-    tags = catalog.in_order_of_choice(project.releases.channel)
-    tags = [tag for tag in tags if catalog.commits[tag] == commit]
-    return _best_of(project, catalog, session, tags, ignore_requirements) if tags else None
+    upstream = Upstream(project.source_url, session)
+    return Pins(project, upstream, catalog, session, ignore_requirements).release_of(commit)
 
 
 def release_or_warning(
     project: Project, catalog: Catalog, session: Session, commit: str
 ) -> str | None:
-    """For a project that has its commit, and now needs a release too."""
-    tag = release_built_from(project, catalog, session, commit, ignore_requirements=False)
-    if tag is None:
-        session.warn(
-            f"no release was built from {commit[:7]}; "
-            f"name yours with `pjrt-vendor upgrade --commit {commit[:7]} --release TAG`"
-        )
-    return tag
+    upstream = Upstream(project.source_url, session)
+    return Pins(project, upstream, catalog, session).release_or_warning(commit)
 
 
 def warn_of_mismatch(catalog: Catalog, session: Session, commit: str, tag: str) -> None:
@@ -95,86 +188,3 @@ def warn_of_mismatch(catalog: Catalog, session: Session, commit: str, tag: str) 
             f"the vendored files are from commit {commit[:7]}, "
             f"but the plugins of {tag} were built from {built_from[:7]}"
         )
-
-
-def _latest(
-    project: Project, catalog: Catalog, session: Session, ignore_requirements: bool
-) -> str | None:
-    """None when the project should stay where it is."""
-    channel, tags = project.releases.channel, list(catalog.commits)
-    in_channel = [tag for tag in tags if channel_of(tag) == channel]
-    if not in_channel:
-        raise UsageError(
-            f"there is no release in the {channel} channel",
-            hint="Check `url` and `channel` in [releases].",
-            code="unknown-release",
-        )
-    newer = tags[: tags.index(in_channel[0])]
-    for other in CHANNELS:
-        if newest := next((tag for tag in newer if channel_of(tag) == other), None):
-            session.note(
-                f"the {other} channel has newer builds, up to {newest}; "
-                f'to follow it, set channel = "{other}" in [releases]'
-            )
-    best, current = (
-        _best_of(project, catalog, session, in_channel, ignore_requirements),
-        project.lock.release,
-    )
-    if current in tags[: tags.index(best)]:
-        session.note(f"staying on {current}, which is newer than {best}")
-        return None
-    return best
-
-
-def _best_of(
-    project: Project, catalog: Catalog, session: Session, tags: list[str], ignore_requirements: bool
-) -> str:
-    """The first that meets the requirements, or else the first, for `enforce` to explain."""
-    best = (
-        tags[0]
-        if ignore_requirements
-        else requirements.first_that_meets(project, catalog, tags) or tags[0]
-    )
-    passed_over: dict[str, list[str]] = {}
-    for tag in tags[: tags.index(best)]:
-        lacks = (
-            each.lacks for each in requirements.shortfalls(project, catalog, tag) if each.certain
-        )
-        passed_over.setdefault(" and ".join(lacks), []).append(tag)
-    for reason, skipped in passed_over.items():
-        session.warn(f"passed over {', '.join(skipped)} for lack of {reason}")
-    return best
-
-
-def _without_release(
-    project: Project, upstream: Upstream, catalog: Catalog, session: Session, commit: str | None
-) -> Pin:
-    locked = project.lock.pin
-    if commit is None:
-        return locked
-    if not project.config.tracks_releases:
-        return locked if commit == locked.commit else Pin(commit, None)
-    upstream.at(commit)  # A commit that does not exist deserves its error, not this warning.
-    stays = f"the plugins stay at {locked.release}" if locked.release else "no release is pinned"
-    nearest = _nearest_releases(project, upstream, catalog, commit)
-    session.warn(f"no release was built from {commit[:7]}, so {stays}.{nearest}")
-    return Pin(commit, locked.release)
-
-
-def _nearest_releases(project: Project, upstream: Upstream, catalog: Catalog, commit: str) -> str:
-    tags = catalog.in_order_of_choice(project.releases.channel)
-    best_tags = {catalog.commits[tag] or "": tag for tag in reversed(tags)}
-    best_tags.pop("", None)
-    try:
-        times = upstream.commit_times({commit, *best_tags})
-    except OutsideError:
-        return " `pjrt-vendor releases` lists the commits that have one."
-    own = times.pop(commit, 0)
-    by_time = sorted(times, key=times.__getitem__)
-    before = [each for each in by_time if times[each] <= own][-1:]
-    after = [each for each in by_time if times[each] > own][:1]
-    nearest = [
-        f"{best_tags[each]} ({each[:7]}, {'earlier' if each in before else 'later'})"
-        for each in before + after
-    ]
-    return f" Nearest: {' and '.join(nearest)}." if nearest else ""

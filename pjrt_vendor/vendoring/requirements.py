@@ -1,6 +1,6 @@
 """Whether a release has the platforms and GPUs that the config asks for."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pjrt_vendor.core.errors import FindingError
@@ -16,7 +16,7 @@ class Shortfall:
     plugin: str
     release: str
     lacks: str
-    #: False when ZML's repository does not say.
+    #: False when the release does not say.
     certain: bool = True
 
     def __str__(self) -> str:
@@ -31,38 +31,42 @@ def shortfalls(project: Project, catalog: Catalog, tag: str) -> list[Shortfall]:
         for plugin in project.config.plugins.values()
         for platform in plugin.platforms or [None]
         if (source := plugin.source_for(platform or "")).from_release
-        for shortfall in _lacking(plugin, platform, catalog.get(source.release or tag))
+        for shortfall in _missing(plugin, platform, catalog.get(source.release or tag))
     ]
     return list(dict.fromkeys(found))
 
 
-def first_that_meets(project: Project, catalog: Catalog, tags: Iterable[str]) -> str | None:
-    return next((tag for tag in tags if not _any_certain(shortfalls(project, catalog, tag))), None)
+def best_release(project: Project, catalog: Catalog, session: Session, tags: list[str]) -> str:
+    """The first that meets the requirements, or else the first, for `enforce` to explain."""
+    passed_over: dict[str, list[str]] = {}
+    for tag in tags:
+        unmet = [each.lacks for each in shortfalls(project, catalog, tag) if each.certain]
+        if not unmet:
+            for reason, skipped in passed_over.items():
+                session.warn(f"passed over {', '.join(skipped)} for lack of {reason}")
+            return tag
+        passed_over.setdefault(" and ".join(unmet), []).append(tag)
+    return tags[0]
 
 
 def enforce(
     project: Project, catalog: Catalog, session: Session, tag: str, *, ignore: bool
 ) -> None:
+    """Stop if `tag` is known to miss a requirement, and warn if it may."""
     found = shortfalls(project, catalog, tag)
     unmet = [] if ignore else [shortfall for shortfall in found if shortfall.certain]
     for shortfall in found:
         if shortfall not in unmet:
             session.warn(str(shortfall))
     if unmet:
-        raise FindingError(
-            "\n".join(map(str, unmet)),
-            hint=_ways_forward(project, catalog, unmet),
-            code="requirement",
-        )
+        hint = _ways_forward(project, catalog, unmet)
+        raise FindingError("\n".join(map(str, unmet)), hint=hint, code="requirement")
 
 
-def _lacking(plugin: Plugin, platform: str | None, release: Release) -> Iterator[Shortfall]:
-    built = (release.platforms or {}).get(plugin.backend, ())
-    if platform not in built if platform else not built:
+def _missing(plugin: Plugin, platform: str | None, release: Release) -> Iterator[Shortfall]:
+    if not (is_built := release.has_plugin(plugin.backend, platform)):
         lacks = f"the {plugin.backend} plugin" + (f" for {platform}" if platform else "")
-        # Metal's assets appear in no build matrix, so their absence from one proves nothing.
-        is_recorded = release.platforms is not None and (plugin.backend != "metal" or bool(built))
-        yield Shortfall(plugin.name, release.tag, lacks, certain=is_recorded)
+        yield Shortfall(plugin.name, release.tag, lacks, certain=is_built is not None)
     for capability in plugin.compute_capabilities:
         if not (runs := release.supports_gpu(capability)):
             lacks = f"compute capability {capability}"
@@ -70,7 +74,7 @@ def _lacking(plugin: Plugin, platform: str | None, release: Release) -> Iterator
 
 
 def _ways_forward(project: Project, catalog: Catalog, unmet: list[Shortfall]) -> str:
-    tags = catalog.in_order_of_choice(project.releases.channel)
+    tags = catalog.in_order_of_choice()
     best = next((tag for tag in tags if not shortfalls(project, catalog, tag)), None)
     lines = [
         f"The newest release that meets every requirement is {best}."
@@ -80,14 +84,9 @@ def _ways_forward(project: Project, catalog: Catalog, unmet: list[Shortfall]) ->
     for name in dict.fromkeys(shortfall.plugin for shortfall in unmet):
         plugin = project.config.plugins[name]
         platforms = plugin.platforms or (None,)
-        for tag in tags:
-            if not any(any(_lacking(plugin, p, catalog.get(tag))) for p in platforms):
-                lines.append(
-                    f'To hold back only {name}, set release = "{tag}" in [plugins.{name}].'
-                )
-                break
+        fit = (
+            t for t in tags if not any(any(_missing(plugin, p, catalog.get(t))) for p in platforms)
+        )
+        if tag := next(fit, None):
+            lines.append(f'To hold back only {name}, set release = "{tag}" in [plugins.{name}].')
     return "\n".join([*lines, "To go on anyway, add --ignore-requirements."])
-
-
-def _any_certain(found: list[Shortfall]) -> bool:
-    return any(shortfall.certain for shortfall in found)

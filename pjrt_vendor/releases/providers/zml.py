@@ -1,4 +1,4 @@
-"""What a release was built from, read from the files of ZML's repository at its tag."""
+"""ZML's releases: the tags of zml/pjrt-artifacts, whose build files say what each holds."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -7,6 +7,8 @@ from typing import Any
 from pjrt_vendor.core.errors import UsageError
 from pjrt_vendor.core.platforms import parse_platform
 from pjrt_vendor.cuda.gpu import CUDA_LIBRARIES, capability_key, parse_capability
+from pjrt_vendor.project.config.source import CHANNELS
+from pjrt_vendor.project.values import version_of
 from pjrt_vendor.releases.release import Release
 
 # Every place that each fact has been kept in, the newest first.
@@ -17,7 +19,6 @@ _CUDA_FILES = (
     "openxla/bazelrc/cuda.bazelrc",
     "third_party/openxla/cuda.bazelrc",
 )
-FILES = (*_COMMIT_FILES, *_CUDA_FILES)
 
 _COMMIT = re.compile(
     r"(?m)^\s*(?:export\s+)?(?:(\w+)_|OPEN)?XLA_COMMIT\s*[:=][^#\n]*?\b([0-9a-f]{40})\b"
@@ -28,39 +29,57 @@ _CUDA_SETTING = re.compile(
 )
 
 
-def read_commits(files: Mapping[str, str]) -> dict[str, str]:
+class Zml:
+    files: tuple[str, ...] = (*_COMMIT_FILES, *_CUDA_FILES)
+
+    def channel_of(self, tag: str) -> str | None:
+        prefix = "numbered" if version_of(tag) else tag.split("-")[0]
+        return prefix if prefix in CHANNELS else None
+
+    def newest_first(self, dates: Mapping[str, str]) -> list[str]:
+        """Numbered tags go by version and dated ones by the date in their name."""
+        versions = {tag: version for tag in dates if (version := version_of(tag))}
+        times, latest = {}, ""
+        for tag in sorted(versions, key=lambda tag: ([*map(int, versions[tag].split("."))], tag)):
+            times[tag] = latest = max(latest, dates[tag][:19].replace(":", "-"))
+        times |= {tag: tag.partition("-")[2] for tag in sorted(dates) if tag not in versions}
+        return sorted(times, key=times.__getitem__)[::-1]
+
+    def read_commit(self, files: Mapping[str, str]) -> str | None:
+        return _commits(files).get("")
+
+    def read_release(self, tag: str, files: Mapping[str, str]) -> Release:
+        commits = _commits(files)
+        settings = (_CUDA_SETTING.findall(files.get(name, "")) for name in _CUDA_FILES)
+        cuda = dict(next(filter(None, settings), []))
+        return Release(
+            tag=tag,
+            commit=commits.get(""),
+            platforms=next(filter(None, (_platforms(files.get(n)) for n in _WORKFLOWS)), None),
+            unlisted_backends=("metal",),
+            backend_commits={name: own for name, own in commits.items() if own != commits[""]},
+            cuda=_version(cuda.get("CUDA_VERSION")),
+            cuda_libraries={
+                library: version
+                for library in CUDA_LIBRARIES
+                if (version := _version(cuda.get(f"{library.upper()}_VERSION")))
+            },
+            compute_capabilities=_capabilities(cuda.get("CUDA_COMPUTE_CAPABILITIES", "")),
+        )
+
+    def asset_name(self, backend: str, platform: str) -> str:
+        if backend == "metal":
+            return f"pjrt-metal_{platform.replace('darwin', 'macos')}.tar.zst"
+        return f"pjrt-{backend}_{platform}.tar.gz"
+
+
+def _commits(files: Mapping[str, str]) -> dict[str, str]:
     """The XLA commit under the key `""`, and any backend's own under its name."""
     for name in _COMMIT_FILES:
         commits = {fork.lower(): commit for fork, commit in _COMMIT.findall(files.get(name, ""))}
         if "" in commits:
             return commits
     return {}
-
-
-def read_release(tag: str, files: Mapping[str, str]) -> Release:
-    commits = read_commits(files)
-    commit = commits.pop("", None)
-    cuda = next(
-        (
-            dict(found)
-            for name in _CUDA_FILES
-            if (found := _CUDA_SETTING.findall(files.get(name, "")))
-        ),
-        {},
-    )
-    return Release(
-        tag=tag,
-        commit=commit,
-        platforms=next(filter(None, (_platforms(files.get(name)) for name in _WORKFLOWS)), None),
-        backend_commits={backend: own for backend, own in commits.items() if own != commit},
-        cuda=_version(cuda.get("CUDA_VERSION")),
-        cuda_libraries={
-            library: version
-            for library in CUDA_LIBRARIES
-            if (version := _version(cuda.get(f"{library.upper()}_VERSION")))
-        },
-        compute_capabilities=_capabilities(cuda.get("CUDA_COMPUTE_CAPABILITIES", "")),
-    )
 
 
 def _version(text: str | None) -> str | None:
