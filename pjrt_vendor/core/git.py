@@ -1,5 +1,6 @@
-"""Run git, through GitPython."""
+"""Run git as a child process."""
 
+import os
 import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -18,18 +19,12 @@ class GitResult:
 def run_git(
     *args: str | Path, stdin: bytes = b"", env: Mapping[str, str] | None = None
 ) -> GitResult:
+    # Callers tell git's failures apart by their English wording.
+    env = {**os.environ, "LC_ALL": "C", "LANGUAGE": "C", **(env or {})}
     try:
-        import git
-    except ImportError:
+        done = subprocess.run(["git", *args], input=stdin, capture_output=True, env=env)
+    except OSError:
         raise OutsideError(
             "git is not installed, or cannot be run", hint="Put git on PATH.", code="git"
         ) from None
-
-    process = git.Git().execute(
-        [git.Git.GIT_PYTHON_GIT_EXECUTABLE, *map(str, args)],
-        istream=subprocess.PIPE,
-        as_process=True,
-        env=env,
-    )
-    out, err = process.communicate(stdin)
-    return GitResult(process.returncode, out, err.decode(errors="replace").strip())
+    return GitResult(done.returncode, done.stdout, done.stderr.decode(errors="replace").strip())

@@ -1,1 +1,1 @@
-"""XLA's files and ZML's releases, read through git."""
+"""Read upstream's files and history through git."""

@@ -5,7 +5,7 @@ Nothing here writes to a clone or keeps a repository between runs, so there is n
 
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -62,6 +62,12 @@ class Objects:
     def find_commit(self, revision: str) -> GitResult:
         return self.attempt("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
 
+    def commit_times(self, commits: Iterable[str]) -> dict[str, int]:
+        # Unlike `log`, rev-list with --missing never asks the remote for an absent commit.
+        query = ("rev-list", "--no-walk", "--timestamp", "--ignore-missing", "--missing=allow-any")
+        lines = self.git(*query, *commits).decode().splitlines()
+        return {commit: int(time) for time, commit in map(str.split, lines)}
+
 
 class Repository:
     def __init__(self, url: str, session: Session) -> None:
@@ -92,7 +98,9 @@ class Repository:
             folder = Path(self.url)
             git_dir = folder / ".git" if (folder / ".git").exists() else folder
             # With no protocol allowed, a partial clone cannot fetch into itself.
-            yield Objects(self.url, [f"--git-dir={git_dir}"], {"GIT_ALLOW_PROTOCOL": "none"})
+            clone = Objects(self.url, [f"--git-dir={git_dir}"], {"GIT_ALLOW_PROTOCOL": "none"})
+            clone.git("rev-parse", "--git-dir")  # Fails unless the folder is a repository.
+            yield clone
             return
         with tempfile.TemporaryDirectory(prefix="pjrt-vendor-", ignore_cleanup_errors=True) as name:
             scratch = self._start_scratch(Path(name))

@@ -7,6 +7,7 @@ from pjrt_vendor.core.cache import recall, remember
 from pjrt_vendor.core.encoding import encode
 from pjrt_vendor.core.errors import OutsideError, UsageError
 from pjrt_vendor.core.hashing import sha256
+from pjrt_vendor.net.github import resolve_commit
 from pjrt_vendor.upstream.repository import Objects
 from pjrt_vendor.upstream.snapshot import Upstream, unknown_revision
 
@@ -34,6 +35,8 @@ def resolve(upstream: Upstream, revision: str, known: Callable[[], Iterable[str]
             "as it was when last read"
         )
         return earlier
+    if commit is None:
+        raise unknown_revision(revision, upstream.repository)
     remember(entry, commit.encode())
     return commit
 
@@ -42,37 +45,24 @@ def _is_short_id(revision: str) -> bool:
     return bool(re.fullmatch("[0-9a-fA-F]{4,39}", revision))
 
 
-def _ask(upstream: Upstream, revision: str) -> str:
-    commit = None if upstream.repository.is_clone else _ask_remote(upstream, revision)
-    if commit is None and (upstream.repository.is_clone or _is_short_id(revision)):
-        commit = _search_history(upstream, revision)
-    if commit is None:
-        raise unknown_revision(revision, upstream.repository)
-    return commit
-
-
-def _ask_remote(upstream: Upstream, revision: str) -> str | None:
-    names = [revision, f"refs/tags/{revision}", f"refs/heads/{revision}"]
-    refs = upstream.repository.refs(revision, f"{revision}^{{}}")
-    commit = next((refs[name] for name in names if name in refs), None)
-    if commit is None and _is_short_id(revision):
-        from pjrt_vendor.net.github import resolve_commit
-
-        return resolve_commit(upstream.repository.url, revision, upstream.session)
-    return commit
-
-
-def _search_history(upstream: Upstream, revision: str) -> str | None:
-    """Servers take only full ids, so a short one costs a fetch of every commit, with no files."""
-    repository = upstream.repository
-    wants = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]
+def _ask(upstream: Upstream, revision: str) -> str | None:
+    repository, session = upstream.repository, upstream.session
     what = f"the commit that {revision} means"
     if repository.is_clone:
-        with repository.open(what, wants, leave_out="tree:0") as clone:
-            clone.git("rev-parse", "--git-dir")
+        with repository.open(what, [], leave_out="tree:0") as clone:
             return _find(clone, revision) or _find(clone, f"refs/remotes/origin/{revision}")
+    refs = repository.refs(revision, f"{revision}^{{}}")
+    for name in (revision, f"refs/tags/{revision}", f"refs/heads/{revision}"):
+        if name in refs:
+            return refs[name]
+    if not _is_short_id(revision):
+        return None
+    if commit := resolve_commit(repository.url, revision, session):
+        return commit
+    # Servers take only full ids, so a short one costs a fetch of every commit, with no files.
+    wants = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]
     with (
-        upstream.session.progress(f"looking for {revision} in the history of {repository.name}"),
+        session.progress(f"looking for {revision} in the history of {repository.name}"),
         repository.open(what, wants, leave_out="tree:0", history=True) as history,
     ):
         return _find(history, revision)

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from pjrt_vendor.core.cache import recall, remember
 from pjrt_vendor.core.errors import OutsideError, UsageError
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.releases.release import channel_of
-from pjrt_vendor.upstream.repository import Objects, Repository
+from pjrt_vendor.upstream.repository import Repository
 
 API_HEADER = "xla/pjrt/c/pjrt_c_api.h"
 #: XLA's build puts this folder on the include path, so its files go by `tsl/…`.
@@ -53,7 +52,7 @@ class Upstream:
     def commit_times(self, commits: Collection[str]) -> dict[str, int]:
         """When each commit was made. One that the repository lacks is left out."""
         with self.repository.open("commit dates", sorted(commits), leave_out="tree:0") as found:
-            return _commit_times(found, commits)
+            return found.commit_times(commits)
 
     def api_versions(self, commits: Collection[str]) -> dict[str, str]:
         """The PJRT API version of each commit that the cache or the repository has."""
@@ -76,16 +75,15 @@ class Upstream:
         with self.repository.open("XLA's file lists", commits, leave_out="blob:none") as found:
             listings = {
                 commit: parse_listing(found.git("ls-tree", "-z", commit, "--", API_HEADER))
-                for commit in _commit_times(found, commits)
+                for commit in found.commit_times(commits)
             }
         return {commit: ids[API_HEADER] for commit, ids in listings.items() if ids}
 
     def _fetch_listing(self, commit: str) -> bytes:
         with self.repository.open(f"commit {commit[:7]}", [commit], leave_out="blob:none") as found:
             result = found.attempt("ls-tree", "-r", "-z", "--full-tree", commit)
-            if result.status:
-                found.git("rev-parse", "--git-dir")
-                raise unknown_revision(commit, self.repository)
+        if result.status:
+            raise unknown_revision(commit, self.repository)
         remember(f"git/trees/{commit}", result.out)
         return result.out
 
@@ -128,22 +126,10 @@ def api_version(header: bytes) -> str | None:
 
 
 def unknown_revision(revision: str, repository: Repository) -> UsageError:
-    hint = "Check it, and [source] url: ZML built up to v4 from its fork, zml/xla."
-    if channel_of(revision.lower()):
-        hint = (
-            "If you mean a release, `pjrt-vendor releases` lists them; `upgrade` needs --release."
-        )
-    elif repository.is_clone:
-        hint += " Fetch into the clone if it is out of date."
+    stale = " Fetch into the clone if it is out of date." if repository.is_clone else ""
     return UsageError(
         f"{repository.name} has no commit, branch or tag {revision!r}",
-        hint=hint,
+        hint=f"Check it, and [source] url: the commit may be a fork's.{stale} "
+        "If you mean a release, `pjrt-vendor releases` lists them; `upgrade` needs --release.",
         code="unknown-revision",
     )
-
-
-def _commit_times(objects: Objects, commits: Iterable[str]) -> dict[str, int]:
-    # Unlike `log`, rev-list with --missing never asks the remote for an absent commit.
-    query = ("rev-list", "--no-walk", "--timestamp", "--ignore-missing", "--missing=allow-any")
-    lines = objects.git(*query, *commits).decode().splitlines()
-    return {commit: int(time) for time, commit in map(str.split, lines)}
