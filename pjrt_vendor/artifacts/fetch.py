@@ -21,7 +21,7 @@ from pjrt_vendor.core.errors import FindingError, UsageError, did_you_mean
 from pjrt_vendor.core.paths import inside
 from pjrt_vendor.core.platforms import host_platform
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.project.config.plugins import Plugin
+from pjrt_vendor.project.config.plugins import PathSource, Plugin
 from pjrt_vendor.project.lock import LOCK_NAME, LockedPlugin
 from pjrt_vendor.project.project import Project
 
@@ -179,7 +179,8 @@ def _run_in_parallel(jobs: list[_Job], session: Session, started: float) -> None
 
 def _obtain(job: _Job, session: Session, started: float) -> store.Entry:
     path, digest = job.origin.location, job.locked.sha256
-    if job.plugin.source_for(job.platform).path and isinstance(path, Path) and path.is_file():
+    is_local = isinstance(job.plugin.source_for(job.platform), PathSource)
+    if is_local and isinstance(path, Path) and path.is_file():
         digest = store.verify_local(path, digest)
         with path.open("rb") as file:
             # A local library stays among its siblings.

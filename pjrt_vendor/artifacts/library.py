@@ -9,15 +9,22 @@ from pathlib import Path
 from pjrt_vendor.core.errors import ConfigError
 
 _NAME = re.compile(r"[^.].*\.(so(\.\d+)*|dylib|dll)", re.IGNORECASE)
-#: ELF, Mach-O, universal Mach-O and PE.
-_MAGIC = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"MZ")
+_FORMATS = {
+    "ELF": (b"\x7fELF",),
+    "Mach-O": (b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"\xca\xfe\xba\xbf"),  # Thin, universal.
+    "PE": (b"MZ",),
+}
+
+
+def library_format(head: bytes) -> str | None:
+    """`ELF`, `Mach-O` or `PE`, by a file's first bytes."""
+    return next((name for name, magics in _FORMATS.items() if head.startswith(magics)), None)
 
 
 def is_bare_library(name: str, head: bytes) -> bool:
     """Whether a file that starts with `head` is meant as a library, and is no error page."""
-    return head.startswith(_MAGIC) or bool(
-        _NAME.fullmatch(name) and head.lstrip()[:1] not in (b"", b"<", b"{")
-    )
+    is_page = head.lstrip()[:1] in (b"", b"<", b"{")
+    return bool(library_format(head) or (_NAME.fullmatch(name) and not is_page))
 
 
 def find_library(

@@ -13,7 +13,7 @@ from pjrt_vendor.core.paths import is_plain
 from pjrt_vendor.core.placeholders import fill
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.net import github, http
-from pjrt_vendor.project.config.plugins import Plugin
+from pjrt_vendor.project.config.plugins import PathSource, Plugin, UrlSource, WheelSource
 from pjrt_vendor.project.config.source import Releases
 
 Location = http.Remote | Path
@@ -37,12 +37,13 @@ def origin_of(
 ) -> Origin:
     """`pin` has the values of a `[[bump]]`."""
     source = plugin.source_for(platform)
-    if source.wheel:
+    if isinstance(source, WheelSource):
         return Origin(f"wheel {source.wheel}", wheel=source.wheel)
     system, _, architecture = platform.partition("-")
     values = {**pin, "platform": platform, "os": system, "arch": architecture}
-    if template := source.url or source.path:
-        key = "url" if source.url else "path"
+    if isinstance(source, UrlSource | PathSource):
+        key = "url" if isinstance(source, UrlSource) else "path"
+        template = getattr(source, key)
         text = _expand(template, values, f"plugins.{plugin.name}.{key}")
         location = http.locate(text, root)
         asset = _file_name(location) or plugin.name

@@ -1,30 +1,57 @@
 """`[plugins.NAME]`: the plugins, and where each comes from."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 from pjrt_vendor.core.platforms import parse_platform
 from pjrt_vendor.cuda.gpu import parse_capability
 from pjrt_vendor.project.toml import Table
 
-_ORIGINS = ("release", "wheel", "url", "path")
 
-
-@dataclass(frozen=True)
-class PluginSource:
-    """At most one of the first four is set. None of them means the project's own release."""
-
-    release: str | None = None
-    wheel: str | None = None
-    url: str | None = None
-    path: str | None = None
+# The lock hashes these by field name, so each kind's own field is named like its key.
+@dataclass(frozen=True, kw_only=True)
+class _Source:
     #: The plugin's file name, or a glob, for an archive in which that is not obvious.
     library: str | None = None
 
     @property
     def from_release(self) -> bool:
-        return not (self.wheel or self.url or self.path)
+        return isinstance(self, ReleaseSource)
+
+
+@dataclass(frozen=True)
+class ReleaseSource(_Source):
+    #: The release that the plugin is held at. None follows the project's pin.
+    release: str | None = None
+
+
+@dataclass(frozen=True)
+class WheelSource(_Source):
+    wheel: str
+    release: ClassVar[None] = None
+
+
+@dataclass(frozen=True)
+class UrlSource(_Source):
+    url: str
+    release: ClassVar[None] = None
+
+
+@dataclass(frozen=True)
+class PathSource(_Source):
+    path: str
+    release: ClassVar[None] = None
+
+
+PluginSource = ReleaseSource | WheelSource | UrlSource | PathSource
+_KINDS: dict[str, Callable[..., PluginSource]] = {
+    "release": ReleaseSource,
+    "wheel": WheelSource,
+    "url": UrlSource,
+    "path": PathSource,
+}
 
 
 @dataclass(frozen=True)
@@ -34,7 +61,7 @@ class Plugin:
     #: Empty means whichever platform is asked for.
     platforms: tuple[str, ...] = ()
     compute_capabilities: tuple[str, ...] = ()
-    source: PluginSource = field(default_factory=PluginSource)
+    source: PluginSource = field(default_factory=ReleaseSource)
     platform_sources: Mapping[str, PluginSource] = field(default_factory=dict)
 
     def source_for(self, platform: str) -> PluginSource:
@@ -49,7 +76,7 @@ class Plugin:
 
 
 def read_plugin(name: str, table: Table) -> Plugin:
-    table.allow("backend", "platforms", "compute_capabilities", "platform", "library", *_ORIGINS)
+    table.allow("backend", "platforms", "compute_capabilities", "platform", "library", *_KINDS)
     backend = (table.word("backend") or name).lower()
     # Both become parts of paths, URLs and variable names.
     for key, word in (("", name), ("backend", backend)):
@@ -57,7 +84,7 @@ def read_plugin(name: str, table: Table) -> Plugin:
             raise table.error(key, "must be made of letters, digits, `_`, `-` and `.`")
     overrides = {}
     for spelling, override in table.named_tables("platform").items():
-        override.allow("library", *_ORIGINS)
+        override.allow("library", *_KINDS)
         overrides[table.convert("platform", spelling, parse_platform)] = _plugin_source(override)
     platforms = [table.convert("platforms", p, parse_platform) for p in table.strings("platforms")]
     return Plugin(
@@ -74,7 +101,8 @@ def read_plugin(name: str, table: Table) -> Plugin:
 
 
 def _plugin_source(table: Table) -> PluginSource:
-    given = [key for key in _ORIGINS if table.word(key)]
+    given = [key for key in _KINDS if table.word(key)]
     if len(given) > 1:
         raise table.error(given[1], f"cannot stand beside {given[0]}", "Keep one of them.")
-    return PluginSource(**{key: table.word(key) for key in (*_ORIGINS, "library")})
+    kind = given[0] if given else "release"
+    return _KINDS[kind](table.word(kind), library=table.word("library"))
