@@ -9,7 +9,7 @@ from pjrt_vendor.core.errors import OutsideError, UsageError
 from pjrt_vendor.core.hashing import sha256
 from pjrt_vendor.net.github import resolve_commit
 from pjrt_vendor.upstream.repository import Objects
-from pjrt_vendor.upstream.snapshot import Upstream, unknown_revision
+from pjrt_vendor.upstream.snapshot import Upstream
 
 
 def resolve(upstream: Upstream, revision: str, known: Callable[[], Iterable[str]]) -> str:
@@ -36,7 +36,7 @@ def resolve(upstream: Upstream, revision: str, known: Callable[[], Iterable[str]
         )
         return earlier
     if commit is None:
-        raise unknown_revision(revision, upstream.repository)
+        raise upstream.unknown_revision(revision)
     remember(entry, commit.encode())
     return commit
 

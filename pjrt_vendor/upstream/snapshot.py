@@ -16,9 +16,10 @@ TSL_FOLDER = "third_party/tsl/"
 
 
 class Upstream:
-    def __init__(self, url: str, session: Session) -> None:
+    def __init__(self, url: str, session: Session, hint: str = "Check it, and [source] url."):
         self.repository = Repository(url, session)
         self.session = session
+        self._hint = hint
         self._blobs: dict[str, bytes] = {}
         self._snapshots: dict[str, Snapshot] = {}
 
@@ -71,6 +72,11 @@ class Upstream:
                 versions[commit] = version
         return versions
 
+    def unknown_revision(self, revision: str) -> UsageError:
+        stale = " Fetch into the clone if it is out of date." if self.repository.is_clone else ""
+        message = f"{self.repository.name} has no commit, branch or tag {revision!r}"
+        return UsageError(message, hint=self._hint + stale, code="unknown-revision")
+
     def _header_ids(self, commits: list[str]) -> dict[str, str]:
         with self.repository.open("XLA's file lists", commits, leave_out="blob:none") as found:
             listings = {
@@ -83,7 +89,7 @@ class Upstream:
         with self.repository.open(f"commit {commit[:7]}", [commit], leave_out="blob:none") as found:
             result = found.attempt("ls-tree", "-r", "-z", "--full-tree", commit)
         if result.status:
-            raise unknown_revision(commit, self.repository)
+            raise self.unknown_revision(commit)
         remember(f"git/trees/{commit}", result.out)
         return result.out
 
@@ -123,13 +129,3 @@ def blob_id(data: bytes) -> str:
 def api_version(header: bytes) -> str | None:
     parts = dict(re.findall(rb"(?m)^#\s*define\s+PJRT_API_(MAJOR|MINOR)\s+(\d+)", header))
     return f"{int(parts[b'MAJOR'])}.{int(parts[b'MINOR'])}" if len(parts) == 2 else None
-
-
-def unknown_revision(revision: str, repository: Repository) -> UsageError:
-    stale = " Fetch into the clone if it is out of date." if repository.is_clone else ""
-    return UsageError(
-        f"{repository.name} has no commit, branch or tag {revision!r}",
-        hint=f"Check it, and [source] url: the commit may be a fork's.{stale} "
-        "If you mean a release, `pjrt-vendor releases` lists them; `upgrade` needs --release.",
-        code="unknown-revision",
-    )
