@@ -40,6 +40,25 @@ class Pins:
             self.warn_of_mismatch(commit, tag)
         return Pin(commit or self.catalog.commit_of(tag), tag)
 
+    def named(self, *names: str) -> list[Pin]:
+        """The pins to compare, each named by a release or a revision.
+
+        A commit is paired with its release only where releases are in play anyway.
+        """
+        channel_of = self.catalog.provider.channel_of
+        releases = [
+            self.catalog.find(n) if channel_of(n.lower()) or "." in n else None for n in names
+        ]
+        is_paired = any(releases) or self.project.config.tracks_releases
+        pins = []
+        for name, release in zip(names, releases, strict=True):
+            commit = self.catalog.commit_of(release.tag) if release else self.resolve(name)
+            tags = (
+                [release.tag] if release else self.catalog.built_from(commit) if is_paired else []
+            )
+            pins.append(Pin(commit, next(iter(tags), None)))
+        return pins
+
     def resolve(self, revision: str) -> str:
         """The commit that `revision` means. A short id is looked for among known pins first."""
         try:
@@ -154,6 +173,7 @@ def choose_pin(
     *,
     ignore_requirements: bool = False,
 ) -> Pin:
+    catalog.channel = project.releases.channel
     return Pins(project, upstream, catalog, session, ignore_requirements).choose(revision, tag)
 
 
@@ -171,6 +191,7 @@ def release_built_from(
     project: Project, catalog: Catalog, session: Session, commit: str, *, ignore_requirements: bool
 ) -> str | None:
     upstream = Upstream(project.source_url, session)
+    catalog.channel = project.releases.channel
     return Pins(project, upstream, catalog, session, ignore_requirements).release_of(commit)
 
 
@@ -178,6 +199,7 @@ def release_or_warning(
     project: Project, catalog: Catalog, session: Session, commit: str
 ) -> str | None:
     upstream = Upstream(project.source_url, session)
+    catalog.channel = project.releases.channel
     return Pins(project, upstream, catalog, session).release_or_warning(commit)
 
 
