@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path, PurePath, PurePosixPath
 
-from pjrt_vendor.bindings.job import Generated, Inputs
+from pjrt_vendor.bindings import Generated, Inputs
 from pjrt_vendor.core.errors import FindingError
 from pjrt_vendor.core.paths import write_tree
 from pjrt_vendor.core.placeholders import fill
@@ -19,19 +19,15 @@ _LINES_SHOWN = 40
 
 
 def generate(settings: Bindings, inputs: Inputs, session: Session) -> Generated:
-    files = run_generator(settings.command, settings.into, inputs, session)
+    files = run_generator(settings.command, settings, inputs, session)
     return Generated(files, PurePath(settings.command[0]).name)
 
 
-def title_for(into: str) -> str:
-    return f"[[bindings]] for {into}"
-
-
 def run_generator(
-    command: Sequence[str], into: str, inputs: Inputs, session: Session
+    command: Sequence[str], settings: Bindings, inputs: Inputs, session: Session
 ) -> dict[str, bytes]:
     """What `command` writes to `{out}`, by its path in the project."""
-    title = title_for(into)
+    title, into = settings.title, settings.into
     with tempfile.TemporaryDirectory(prefix="pjrt-vendor-") as temporary:
         scratch = Path(temporary).resolve()
         trees = {"headers": inputs.headers, "protos": inputs.protos, "out": {}}

@@ -2,8 +2,8 @@
 
 import re
 
-from pjrt_vendor.bindings.command import run_generator, title_for
-from pjrt_vendor.bindings.job import Generated, Inputs
+from pjrt_vendor.bindings import Generated, Inputs
+from pjrt_vendor.bindings.command import run_generator
 from pjrt_vendor.core.errors import FindingError
 from pjrt_vendor.core.placeholders import fill
 from pjrt_vendor.core.process import run_command
@@ -22,6 +22,7 @@ _ADVICE = {
         "libprotobuf-dev."
     ),
 }
+_USUAL_ADVICE = "Fix `args` in the config. They must send the output to {out}."
 
 
 def generate(settings: Bindings, inputs: Inputs, session: Session) -> Generated:
@@ -32,16 +33,11 @@ def generate(settings: Bindings, inputs: Inputs, session: Session) -> Generated:
         *(f"{{protos}}/{name}" for name in names),
     ]
     try:
-        files = run_generator(command, settings.into, inputs, session)
+        files = run_generator(command, settings, inputs, session)
     except FindingError as error:
-        raise missing_import(error.message) or _with_advice(error) from None
-    title = title_for(settings.into)
-    status, version = run_command([settings.protoc, "--version"], inputs.root, title=title)
+        if error.code == "generator":
+            hints = (hint for sign, hint in _ADVICE.items() if re.search(sign, error.message))
+            error.hint = next(hints, _USUAL_ADVICE)
+        raise missing_import(error.message) or error from None
+    status, version = run_command([settings.protoc, "--version"], inputs.root, title=settings.title)
     return Generated(files, "protoc" if status else version.strip().split("\n")[-1])
-
-
-def _with_advice(error: FindingError) -> FindingError:
-    if error.code == "generator":
-        hints = (hint for sign, hint in _ADVICE.items() if re.search(sign, error.message))
-        error.hint = next(hints, "Fix `args` in the config. They must send the output to {out}.")
-    return error

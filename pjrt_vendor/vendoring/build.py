@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from pjrt_vendor.artifacts.locking import lock_plugins
-from pjrt_vendor.bindings.job import Inputs
+from pjrt_vendor.bindings import Inputs
 from pjrt_vendor.core.errors import ConfigError
 from pjrt_vendor.core.hashing import sha256
 from pjrt_vendor.core.session import Session
@@ -70,8 +70,7 @@ def build(
         plugins=lock_plugins(replace(project, lock=lock), session),
     )
     owned = {path: patched.files[file.upstream] for path, file in placed}
-    for _, files in generated:
-        owned.update(files)
+    owned |= {path: data for _, files in generated for path, data in files.items()}
     # Bumped again, in case the user has saved one of those files since the generators began.
     return Build(lock, owned, _bump(project, lock), patched)
 

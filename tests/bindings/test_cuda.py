@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from pjrt_vendor.bindings import cuda
-from pjrt_vendor.bindings.job import Inputs
+from pjrt_vendor.bindings import Inputs, cuda
 from pjrt_vendor.core.errors import VendorError
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.project.config.bindings import Bindings

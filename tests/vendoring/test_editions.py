@@ -211,15 +211,15 @@ def test_an_import_that_is_nowhere_is_named():
     assert caught.value.code == "missing-import"
 
 
-def test_other_files_cost_nothing():
-    script = """
-import sys
-from pjrt_vendor.vendoring.edits.editions import to_proto3
-files = {"a.proto": b'/* edition = "2023"; */ syntax = "proto3"; not even valid'}
-assert to_proto3(files, {}) == files
-assert not {"google.protobuf", "grpc_tools"} & sys.modules.keys()
-"""
-    subprocess.run([sys.executable, "-c", script], check=True)
+def test_other_files_cost_nothing(world, workspace):
+    proto = '/* edition = "2023"; */ syntax = "proto3"; not even valid'
+    commit = world.xla.commit({"a.proto": proto})
+    world.configure(roots="[protos]\nfiles = ['a.proto']\nsyntax = 'proto3'")
+    timed = [sys.executable, "-X", "importtime", "-m", "pjrt_vendor"]
+    imports = workspace.run("upgrade", "--commit", commit, command=timed).err
+    assert workspace.read("vendor/proto/a.proto") == proto
+    assert "edits.rules" in imports
+    assert "edits.editions" not in imports
 
 
 SPACES = (" ", " ", " ", "\n  ", "\t", "\r\n", " /* é; ] */ ", " // [c, 'd\n")
@@ -288,7 +288,7 @@ def zeros_on_the_wire(serialized):
 @given(data=edition_files())
 def test_any_translation_keeps_the_comments_and_the_wire(data, old_protoc):
     files = {"a.proto": data}
-    result = to_proto3(files, {})
+    result = files | to_proto3({"a.proto": data}, files)
     comment = rb"/\*.*?\*/|//[^\n]*\n"
     assert re.findall(comment, result["a.proto"]) == re.findall(comment, data)
     assert zeros_on_the_wire(old_protoc(result)) == zeros_on_the_wire(descriptor_set(files))
@@ -297,11 +297,13 @@ def test_any_translation_keeps_the_comments_and_the_wire(data, old_protoc):
 def test_xla_backends_changes_in_its_first_line_only(xla_src):
     name = "xla/backends/autotuner/backends.proto"
     files = proto_closure(xla_src, "9e9a0fb1", [name])
-    first, rest = to_proto3(files, {})[name].split(b"\n", 1)
+    first, rest = to_proto3({name: files[name]}, files)[name].split(b"\n", 1)
     assert (first, rest) == (b'syntax = "proto3";', files[name].split(b"\n", 1)[1])
 
 
 def test_every_edition_proto_on_xla_main_compiles_as_proto3(xla_src, old_protoc):
     found = git(xla_src, "grep", "-l", "^edition", "main", "--", "*.proto").decode().split()
     assert found
-    old_protoc(to_proto3(proto_closure(xla_src, "main", [n[len("main:") :] for n in found]), {}))
+    names = [name.removeprefix("main:") for name in found]
+    files = proto_closure(xla_src, "main", names)
+    old_protoc(files | to_proto3({name: files[name] for name in names}, files))

@@ -2,14 +2,13 @@
 
 from difflib import get_close_matches
 
+from pjrt_vendor.bindings import Generated, Inputs
 from pjrt_vendor.bindings.cuda.api import CudaApi
 from pjrt_vendor.bindings.cuda.differences import differences
 from pjrt_vendor.bindings.cuda.render import render
-from pjrt_vendor.bindings.job import Generated, Inputs
 from pjrt_vendor.compare.change import Change
 from pjrt_vendor.core.errors import ConfigError
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.core.version import __version__
 from pjrt_vendor.project.config.bindings import Bindings
 
 
@@ -24,8 +23,7 @@ def generate(settings: Bindings, inputs: Inputs, session: Session) -> Generated:
     api = CudaApi(version, settings.symbols, session)
     if unknown := [symbol for symbol in settings.symbols if not api.matches(symbol)]:
         raise _unknown(unknown, api, settings.into)
-    text = render(api, settings.into)
-    return Generated({settings.into: text.encode()}, f"pjrt-vendor {__version__}", api.wheels)
+    return Generated({settings.into: render(api, settings.into).encode()}, versions=api.wheels)
 
 
 def _unknown(symbols: list[str], api: CudaApi, into: str) -> ConfigError:

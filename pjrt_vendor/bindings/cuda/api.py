@@ -19,11 +19,14 @@ _UNIT = "<cuda>"
 _DOCUMENTED = re.compile(r"/\*\*((?:[^*]++|\*(?!/))*+)\*/[^;/]*?\b(cu\w+) ?\(")
 
 
-class Entry(NamedTuple):
+class Export(NamedTuple):
     """A function as its library exports it."""
 
     symbol: str
     library: Library
+
+
+Entry = Export
 
 
 class CudaApi:
@@ -42,7 +45,7 @@ class CudaApi:
 
         homes = {path: library for library in libraries for path in library.headers}
         exported = {
-            name: Entry(name, homes[path])
+            name: Export(name, homes[path])
             for name, (path, text) in header.declarations.items()
             if path in homes and text.endswith(")") and name not in header.typedefs
         }
@@ -76,14 +79,14 @@ class CudaApi:
         return sorted({name for pattern in self.symbols for name in self.matches(pattern)})
 
     @cached_property
-    def selected_functions(self) -> dict[str, Entry]:
+    def selected_functions(self) -> dict[str, Export]:
         return {name: self.functions[name] for name in self.selected if name in self.functions}
 
-    def signature(self, entry: Entry) -> Function:
-        found = self.header.definition(entry.symbol)
+    def signature(self, export: Export) -> Function:
+        found = self.header.definition(export.symbol)
         if not isinstance(found, Function):
-            path = self.header.declarations[entry.symbol].path
-            raise unreadable(path, f"{entry.symbol} is not a function")
+            path = self.header.declarations[export.symbol].path
+            raise unreadable(path, f"{export.symbol} is not a function")
         return found
 
     def soname(self, library: Library) -> str:
@@ -101,8 +104,8 @@ class CudaApi:
         """The macros, typedefs and tags that the selection needs, at any remove."""
         pending = ["CUDA_VERSION", *self._flags()]
         pending += (self.others[name] for name in self.selected if name not in self.functions)
-        for entry in self.selected_functions.values():
-            pending += mentions(self.signature(entry))
+        for export in self.selected_functions.values():
+            pending += mentions(self.signature(export))
         found = set()
         for name in pending:
             if name in found:

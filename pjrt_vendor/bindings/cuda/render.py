@@ -24,7 +24,7 @@ def render(api: CudaApi, path: str) -> str:
     includes = ["stddef.h", "stdint.h"]
     includes += ["stdbool.h"] * ("bool" in api.needed) + ["stdio.h"] * ("FILE" in api.needed)
     includes += ["stdalign.h"] * any("alignas(" in text for text in types)
-    libraries = sorted({entry.library for entry in api.selected_functions.values()})
+    libraries = sorted({export.library for export in api.selected_functions.values()})
     blocks = [
         _PREAMBLE.format(version=api.version, guard=guard),
         "\n".join(f"#include <{name}>" for name in sorted(includes)),
@@ -50,14 +50,14 @@ def _type(api: CudaApi, name: str) -> str:
 
 
 def _function(api: CudaApi, name: str) -> str:
-    entry = api.functions[name]
-    typedef = f"typedef {spell(Pointer(api.signature(entry)), f'{name}_fn')};"
+    export = api.functions[name]
+    typedef = f"typedef {spell(Pointer(api.signature(export)), f'{name}_fn')};"
     # Lines break between arguments only.
     glued = re.sub(r"(?<!,) ", "\0", typedef)
     return (
         fill(glued, 80, subsequent_indent="    ", break_long_words=False).replace("\0", " ")
-        + f"\n#define {name}_LIBRARY {_soname_macro(entry.library.name)}"
-        + f'\n#define {name}_SYMBOL "{entry.symbol}"'
+        + f"\n#define {name}_LIBRARY {_soname_macro(export.library.name)}"
+        + f'\n#define {name}_SYMBOL "{export.symbol}"'
     )
 
 

@@ -1,27 +1,27 @@
 """`[[bindings]]`: the code that is generated from the vendored files."""
 
 from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from pjrt_vendor.core.errors import did_you_mean
 from pjrt_vendor.project.toml import Table
 
 
-@dataclass(frozen=True)
-class _Kind:
-    """The table of vendored files that a kind of bindings needs, and its own keys."""
-
-    needs: str | None = None
+class _Kind(NamedTuple):
+    #: The generator's inputs whose change calls for generating again.
+    reads: tuple[str, ...]
     required_keys: tuple[str, ...] = ()
     optional_keys: tuple[str, ...] = ()
 
 
 KINDS = {
-    "python": _Kind("protos", (), ("package",)),
-    "descriptor-set": _Kind("protos"),
-    "protoc": _Kind("protos", ("args",), ("per_file_args", "protoc")),
-    "ctypes": _Kind("headers"),
-    "cuda": _Kind(None, ("symbols",), ("version",)),
-    "command": _Kind(None, ("command",)),
+    "python": _Kind(("protos",), (), ("package",)),
+    "descriptor-set": _Kind(("protos",)),
+    "protoc": _Kind(("protos",), ("args",), ("per_file_args", "protoc")),
+    "ctypes": _Kind(("headers",)),
+    "cuda": _Kind(("cuda",), ("symbols",), ("version",)),
+    "command": _Kind(("headers", "protos"), ("command",)),
 }
 
 
@@ -37,6 +37,15 @@ class Bindings:
     symbols: tuple[str, ...] = ()
     version: str | None = None
 
+    @property
+    def title(self) -> str:
+        return f"[[bindings]] for {self.into}"
+
+    def output_file(self, name: str) -> str:
+        """Where a single file goes: `into`, or `name` in it if `into` has no suffix."""
+        into = PurePosixPath(self.into)
+        return str(into if into.suffix else into / name)
+
 
 def read_bindings(table: Table, top: Table) -> Bindings:
     table.required("kind", str)
@@ -47,8 +56,8 @@ def read_bindings(table: Table, top: Table) -> Bindings:
     table.allow("kind", "into", *kind.required_keys, *kind.optional_keys)
     for key in kind.required_keys:
         table.some_strings(key)
-    if kind.needs and kind.needs not in top.values:
-        raise table.error("kind", f"is {name}, which needs a [{kind.needs}] table")
+    if kind.reads in (("headers",), ("protos",)) and kind.reads[0] not in top.values:
+        raise table.error("kind", f"is {name}, which needs a [{kind.reads[0]}] table")
     package = table.word("package")
     if package and not all(part.isidentifier() for part in package.split(".")):
         raise table.error("package", f"must be a dotted Python name, not {package!r}")

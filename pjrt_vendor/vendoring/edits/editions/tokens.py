@@ -15,8 +15,8 @@ _GAP = b"\0"
 _TAB_WIDTH = 8
 
 
-class Source:
-    """`pieces` are tokens, comments and blank space. An edit moves no piece."""
+class Tokens:
+    """A proto's text as `pieces`: tokens, comments and blank space. An edit moves no piece."""
 
     def __init__(self, data: bytes) -> None:
         self._bom = BOM if data.startswith(BOM) else b""
