@@ -9,7 +9,7 @@ from pjrt_vendor.parsers.c.header import Header
 from pjrt_vendor.parsers.c.select import c_headers
 from pjrt_vendor.parsers.c.types import (
     PRIMITIVES,
-    Array,
+    ArrayType,
     Enum,
     Function,
     Named,
@@ -105,7 +105,7 @@ class _Module:
                     return "ctypes.c_void_p"
                 inner = self._expression(target, f"{owner}_target")
                 return inner if isinstance(behind, Function) else f"ctypes.POINTER({inner})"
-            case Array(item, length):
+            case ArrayType(item, length):
                 return f"{self._expression(item, f'{owner}_item')} * {length or 0}"
             case Function(result, parameters):
                 parts = [self._expression(part, f"{owner}_part") for part in (result, *parameters)]
