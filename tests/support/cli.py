@@ -1,4 +1,8 @@
-"""Run the real command in a project folder."""
+"""Run the real command in a project folder.
+
+TEST_PROGRAM=PATH tests another pjrt-vendor, such as an earlier release. TEST_NO_FORK=1 starts a
+fresh interpreter for each command, where `fork_server` would save that time.
+"""
 
 import json
 import os
@@ -9,7 +13,11 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-COMMAND = [sys.executable, "-m", "pjrt_vendor"]
+from tests.support.fork_server import ForkServer
+
+_PROGRAM = os.environ.get("TEST_PROGRAM")
+COMMAND = [_PROGRAM] if _PROGRAM else [sys.executable, "-m", "pjrt_vendor"]
+_SERVER = None if _PROGRAM or os.environ.get("TEST_NO_FORK") else ForkServer()
 
 
 @dataclass
@@ -32,16 +40,16 @@ class Workspace:
         self.cache = Path(cache)
         self.env = {"PJRT_VENDOR_CACHE": str(cache)}
 
-    def run(self, *args, code=0, cwd=".", env=None, command=COMMAND):
+    def run(self, *args, code=0, cwd=".", env=None, command=None):
         """Run pjrt-vendor and require exit status `code`, or any for None."""
-        done = subprocess.run(
-            [*command, *map(str, args)],
-            cwd=self.root / cwd,
-            env={**os.environ, **self.env, **(env or {})},
-            capture_output=True,
-            encoding="utf-8",
-            timeout=600,
-        )
+        args = [*map(str, args)]
+        env = {**os.environ, **self.env, **(env or {})}
+        options = {"cwd": self.root / cwd, "env": env, "timeout": 600}
+        if command is None and _SERVER and _SERVER.can_run(env):
+            done = _SERVER.run(args, **options)
+        else:
+            command = [*(command or COMMAND), *args]
+            done = subprocess.run(command, capture_output=True, encoding="utf-8", **options)
         assert "Traceback" not in done.stderr, done.stderr
         assert code in (None, done.returncode), f"{done.returncode}\n{done.stdout}{done.stderr}"
         return Outcome(done.returncode, done.stdout, done.stderr)
