@@ -1,18 +1,13 @@
-"""The CUDA libraries that the locked plugin was built against, as pip requirements."""
+"""`cuda-requirements`: the CUDA libraries that the locked plugin was built against."""
+
+from packaging.version import InvalidVersion, Version
 
 from pjrt_vendor.artifacts.locking import has_locked_cuda
 from pjrt_vendor.core.errors import UsageError
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.cuda import toolkit as cuda_toolkit
-from pjrt_vendor.cuda.gpu import CUDA_LIBRARIES
+from pjrt_vendor.cuda.requirements import pip_requirements
 from pjrt_vendor.project.lock import LOCK_NAME
 from pjrt_vendor.project.project import Project
-
-#: What XLA loads, and then what it compiles with: ptxas and libdevice. Not every CUDA has all.
-_TOOLKIT_PARTS = (
-    *("cudart", "cublas", "cufft", "cupti", "cusolver", "cusparse", "nvjitlink", "nvrtc"),
-    *("nvcc", "nvvm", "crt"),
-)
 
 
 def cuda_requirements(project: Project, session: Session) -> list[str]:
@@ -28,25 +23,10 @@ def cuda_requirements(project: Project, session: Session) -> list[str]:
             "packages that are missing.",
             code="no-cuda",
         )
-    toolkit = cuda_toolkit.requirements(versions["cuda"], session)
-    lines = [toolkit[part] for part in _TOOLKIT_PARTS if part in toolkit]
-    major = versions["cuda"].split(".")[0]
-    for library in CUDA_LIBRARIES:
-        name = f"nvidia-{library}-cu{major}"
-        if version := versions.get(library):
-            lines.append(f"{name}=={_checked(version, library)}.*")
-        elif library != "nvshmem":  # A build that names no NVSHMEM is from before XLA used it.
-            session.note(f"the release does not state its version of {name}, so any will be taken")
-            lines.append(name)
-    return sorted(lines)
-
-
-def _checked(version: str, library: str) -> str:
-    """A line of a requirements file can also be an option for pip, so nothing else gets in."""
-    if not all(part.isascii() and part.isdecimal() for part in version.split(".")):
-        raise UsageError(
-            f"{LOCK_NAME} has {version!r} as the version of {library}",
-            hint=f"Restore it with `git checkout -- {LOCK_NAME}`.",
-            code="lock",
-        )
-    return version
+    try:
+        # A line of a requirements file can also be an option for pip, so only versions get in.
+        parsed = {name: Version(text) for name, text in versions.items()}
+    except InvalidVersion as error:
+        hint = f"Restore it with `git checkout -- {LOCK_NAME}`."
+        raise UsageError(f"{LOCK_NAME}, under [cuda]: {error}", hint=hint, code="lock") from None
+    return pip_requirements(parsed, session)

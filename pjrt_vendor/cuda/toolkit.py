@@ -4,12 +4,16 @@ import json
 import re
 import zipfile
 from collections.abc import Callable, Iterable
+from email.message import Message
 from typing import Any, NamedTuple
+
+from packaging.requirements import Requirement
 
 from pjrt_vendor.core.cache import recall, remember
 from pjrt_vendor.core.errors import ConfigError, OutsideError
 from pjrt_vendor.core.hashing import sha256
 from pjrt_vendor.core.session import Session
+from pjrt_vendor.net import wheels
 
 # One platform's wheels for everyone, so that every machine generates the same.
 _PLATFORM = "linux-amd64"
@@ -30,14 +34,10 @@ def requirements(cuda: str, session: Session) -> dict[str, str]:
         raise ConfigError(f"{cuda!r} is not a CUDA version", hint='Write it like "13.0.2".')
 
     def fetch() -> dict[str, str]:
-        from pjrt_vendor.net import wheels
-
         wheel = wheels.find_wheel(f"cuda-toolkit=={cuda}", _PLATFORM, session)
-        lines = wheels.read_metadata(wheel, session).get_all("Requires-Dist", [])
-        found = (re.match(r"""([\w.-]+ ?==[\w.* ]+);.*extra ?== ?['"](\w+)""", x) for x in lines)
-        return {match[2]: match[1].replace(" ", "") for match in found if match}
+        return _wheels_of_parts(wheels.read_metadata(wheel, session))
 
-    return dict(_cached(f"cuda/{cuda}/requirements", fetch))
+    return dict(_cached(f"cuda/{cuda}/parts", fetch))
 
 
 def component(cuda: str, name: str, roots: Iterable[str], session: Session) -> Component:
@@ -52,8 +52,6 @@ def component(cuda: str, name: str, roots: Iterable[str], session: Session) -> C
     wanted = sorted(roots)
 
     def fetch() -> Component:
-        from pjrt_vendor.net import wheels
-
         with session.progress(f"reading the {name} headers of CUDA {cuda}"):
             wheel = wheels.find_wheel(requirement, _PLATFORM, session)
             with wheels.open_wheel(wheel, session) as archive:
@@ -63,6 +61,20 @@ def component(cuda: str, name: str, roots: Iterable[str], session: Session) -> C
         return Component(requirement.partition("=")[0], str(wheel.version), sonames, headers)
 
     return Component(*_cached(f"cuda/{cuda}/{name}-{sha256(str(wanted).encode())[:8]}", fetch))
+
+
+def _wheels_of_parts(metadata: Message) -> dict[str, str]:
+    """Each extra's own wheel. Some extras list that wheel's dependencies too, and give ranges."""
+    lines = [Requirement(line) for line in metadata.get_all("Requires-Dist", [])]
+    parts = {}
+    for part in metadata.get_all("Provides-Extra", []):
+        markers = {"extra": part, "sys_platform": "linux", "platform_machine": "x86_64"}
+        listed = [line for line in lines if line.marker and line.marker.evaluate(markers)]
+        for line in (line for line in listed if len(listed) == 1 or part in line.name.split("-")):
+            # A range starts at the version that this toolkit was released with.
+            for bound in (each for each in line.specifier if each.operator in ("==", ">=")):
+                parts[part] = f"{line.name}=={bound.version.removesuffix('.*')}.*"
+    return parts
 
 
 def _read_headers(archive: zipfile.ZipFile, roots: list[str]) -> dict[str, str]:

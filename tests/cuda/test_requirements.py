@@ -69,7 +69,8 @@ def test_pip_resolves_them_for_cuda_13(workspace, standin, tmp_path):
         ("nvidia-nvshmem-cu13", "3.4.5"),
     }
     result = workspace.run("cuda-requirements", "--json", "--offline").json
-    assert (result["cuda"], result["requirements"]) == ("13.0.2", outcome.out.splitlines())
+    assert result["cuda"] == "13.0.2"
+    assert result["requirements"] == outcome.out.splitlines()
 
 
 def test_they_are_the_cuda_plugins_and_not_the_pins(workspace, standin):

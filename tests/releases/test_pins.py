@@ -56,7 +56,8 @@ def test_commit_and_release_pin_separately(world, workspace):
 
 def test_unknown_release_suggests_a_known_one(world, workspace):
     error = workspace.error("upgrade", "--release", "v2.0.1", code=2)
-    assert (error["code"], "v2.0.0" in error["hint"]) == ("unknown-release", True)
+    assert error["code"] == "unknown-release"
+    assert "v2.0.0" in error["hint"]
 
 
 def test_sync_finds_the_release_once_an_empty_table_asks_for_it(world, workspace):
@@ -98,7 +99,8 @@ def test_requirements_stop_an_upgrade(world, workspace, plugin, lacks):
     before = workspace.snapshot()
     error = workspace.error("upgrade", "--release", "v3.0.0")
     best = "v1.0.0" if plugin == OLD_GPU else "v2.0.0"
-    assert (error["code"], lacks in error["message"]) == ("requirement", True)
+    assert error["code"] == "requirement"
+    assert lacks in error["message"]
     assert f"every requirement is {best}" in error["hint"]
     assert f'release = "{best}"' in error["hint"]
     assert workspace.snapshot() == before
@@ -154,7 +156,8 @@ def test_report_survives_a_late_failure(world, workspace):
     world.vendor_first(bump("{release}"))
     workspace.write("version.R", "nothing to match")
     result = workspace.run("upgrade", "--latest", "--dry-run", "--json", code=1).json
-    assert (result["error"]["code"], result["changes"][0]["name"]) == ("no-match", "CUDA")
+    assert result["error"]["code"] == "no-match"
+    assert result["changes"][0]["name"] == "CUDA"
 
 
 def test_bump_knows_every_value_and_keeps_other_bytes(world, workspace):
