@@ -14,11 +14,11 @@ from pjrt_vendor.project.lock import Pin
 from pjrt_vendor.project.pending import refuse_if_pending
 from pjrt_vendor.project.project import Project, changing_project
 from pjrt_vendor.project.writer import write_files
-from pjrt_vendor.releases.catalog import Catalog
+from pjrt_vendor.releases.catalog import Catalog, open_upstreams
 from pjrt_vendor.upstream.snapshot import Upstream
 from pjrt_vendor.vendoring import pipeline, requirements
 from pjrt_vendor.vendoring.outcome import Outcome
-from pjrt_vendor.vendoring.pin import release_or_warning
+from pjrt_vendor.vendoring.pin import Pins
 from pjrt_vendor.vendoring.plan import hand_edit_hashes, hand_edits
 from pjrt_vendor.vendoring.vendor import Vendored, refuse_outdated, vendor
 
@@ -26,7 +26,7 @@ from pjrt_vendor.vendoring.vendor import Vendored, refuse_outdated, vendor
 def sync(root: Path, session: Session, *, force: bool) -> Outcome:
     with changing_project(root, session) as project:
         options = pipeline.Options(discard=hand_edit_hashes(project) if force else {})
-        return _rebuild(project, Upstream(project.source_url, session), session, options)
+        return _rebuild(project, *open_upstreams(project, session), session, options)
 
 
 def save_patches(root: Path, session: Session, names: Sequence[Path]) -> Outcome:
@@ -34,7 +34,7 @@ def save_patches(root: Path, session: Session, names: Sequence[Path]) -> Outcome
     with changing_project(root, session) as project:
         commit, files = project.pinned_commit(), project.lock.files
         refuse_if_pending(project)
-        upstream = Upstream(project.source_url, session)
+        upstream, catalog = open_upstreams(project, session)
         chosen = {_vendored_path(project, name) for name in names} or set(files)
         edited = {path: data for path, data in hand_edits(project).items() if path in files}
         refuse_outdated(
@@ -51,7 +51,7 @@ def save_patches(root: Path, session: Session, names: Sequence[Path]) -> Outcome
             discard={p: sha256(edited[p]) for p in saving if files[p].upstream in staying},
             leave=edited.keys() - chosen,
         )
-        return _rebuild(project, upstream, session, options)
+        return _rebuild(project, upstream, catalog, session, options)
 
 
 def warn_of_idle_patches(session: Session, vendored: Vendored) -> None:
@@ -63,17 +63,20 @@ def warn_of_idle_patches(session: Session, vendored: Vendored) -> None:
 
 
 def _rebuild(
-    project: Project, upstream: Upstream, session: Session, options: pipeline.Options
+    project: Project,
+    upstream: Upstream,
+    catalog: Catalog,
+    session: Session,
+    options: pipeline.Options,
 ) -> Outcome:
-    catalog = Catalog(project.releases.url, session)
-    pin = _locked_pin(project, catalog, session)
+    pin = _locked_pin(project, upstream, catalog, session)
     outcome = pipeline.run(project, pin, upstream, catalog, session, options)
     write_files(project.root, outcome.plan.writes)
     warn_of_idle_patches(session, outcome.vendored)
     return outcome
 
 
-def _locked_pin(project: Project, catalog: Catalog, session: Session) -> Pin:
+def _locked_pin(project: Project, upstream: Upstream, catalog: Catalog, session: Session) -> Pin:
     """The locked pin, with a release looked up and judged if the config has new needs of one."""
     config, lock = project.config, project.lock
     if not config.needs_pin:
@@ -82,7 +85,7 @@ def _locked_pin(project: Project, catalog: Catalog, session: Session) -> Pin:
     is_new = any(sections.get(name) != lock.config.get(name) for name in ("plugins", "releases"))
     if not (config.tracks_releases and is_new):
         return lock.pin
-    if tag := lock.release or release_or_warning(project, catalog, session, commit):
+    if tag := lock.release or Pins(project, upstream, catalog, session).release_or_warning(commit):
         with contextlib.suppress(OutsideError):  # A warning is no reason to need the network.
             requirements.enforce(project, catalog, session, tag, ignore=True)
     return Pin(commit, tag)

@@ -12,14 +12,14 @@ from pjrt_vendor.project import pending
 from pjrt_vendor.project.lock import Pin
 from pjrt_vendor.project.project import Project, changing_project
 from pjrt_vendor.project.writer import write_files
-from pjrt_vendor.releases.catalog import Catalog
+from pjrt_vendor.releases.catalog import Catalog, open_upstreams
 from pjrt_vendor.upstream.snapshot import Upstream
 from pjrt_vendor.vendoring import pipeline
 from pjrt_vendor.vendoring.changes import compare_with_lock
 from pjrt_vendor.vendoring.edits.merge import marker_lines
 from pjrt_vendor.vendoring.locked import locked_files
 from pjrt_vendor.vendoring.outcome import Conflict, Outcome, StoppedError
-from pjrt_vendor.vendoring.pin import choose_pin
+from pjrt_vendor.vendoring.pin import Pins
 from pjrt_vendor.vendoring.plan import hand_edit_hashes, refuse_hand_edits
 from pjrt_vendor.vendoring.sync import warn_of_idle_patches
 from pjrt_vendor.vendoring.validate import ValidationError
@@ -42,16 +42,11 @@ def upgrade(
     with changing_project(root, session) as project, ThreadPoolExecutor(1) as background:
         if not options.dry_run:
             pending.refuse_if_pending(project)
-        upstream, catalog = (
-            Upstream(project.source_url, session),
-            Catalog(project.releases.url, session),
-        )
+        upstream, catalog = open_upstreams(project, session)
         # Fetch the old pin's files meanwhile. A failure shows when they are asked for again.
         background.submit(locked_files, project.lock, upstream)
-        ignore = options.ignore_requirements
-        pin = choose_pin(
-            project, upstream, catalog, session, revision, tag, ignore_requirements=ignore
-        )
+        pins = Pins(project, upstream, catalog, session, options.ignore_requirements)
+        pin = pins.choose(revision, tag)
         return _move(project, pin, upstream, catalog, session, options, None)
 
 
@@ -60,10 +55,7 @@ def continue_upgrade(root: Path, session: Session, options: Options) -> Outcome:
         state = pending.read_pending(project)
         edits = pending.edited_copies(project, state)
         _refuse_other_pin(project, state)
-        upstream, catalog = (
-            Upstream(project.source_url, session),
-            Catalog(project.releases.url, session),
-        )
+        upstream, catalog = open_upstreams(project, session)
         copies = {pending.copy_path(f): (f, state.copies[f], edits[f]) for f in edits}
         refuse_outdated(project, upstream, state.commit, copies)
         _refuse_markers(edits)

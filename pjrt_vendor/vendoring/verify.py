@@ -3,15 +3,11 @@
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.project.lock import Lock
 from pjrt_vendor.project.project import Project
-from pjrt_vendor.releases.catalog import Catalog
-from pjrt_vendor.upstream.snapshot import Upstream
+from pjrt_vendor.releases.catalog import open_upstreams
 from pjrt_vendor.vendoring import pipeline
 
 
 def rebuilt_lock(project: Project, session: Session) -> Lock:
-    upstream, catalog = (
-        Upstream(project.source_url, session),
-        Catalog(project.releases.url, session),
-    )
+    upstream, catalog = open_upstreams(project, session)
     options = pipeline.Options(validate=False, regenerate=True, overwrite=True)
     return pipeline.run(project, project.lock.pin, upstream, catalog, session, options).plan.lock
