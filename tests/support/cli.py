@@ -17,7 +17,6 @@ from tests.support.fork_server import ForkServer
 
 _PROGRAM = os.environ.get("TEST_PROGRAM")
 COMMAND = [_PROGRAM] if _PROGRAM else [sys.executable, "-m", "pjrt_vendor"]
-_SERVER = None if _PROGRAM or os.environ.get("TEST_NO_FORK") else ForkServer()
 
 
 @dataclass
@@ -34,6 +33,9 @@ class Outcome:
 class Workspace:
     """A project folder with a cache of its own. `env` adds to the command's environment."""
 
+    command = COMMAND
+    server = None if _PROGRAM else ForkServer()
+
     def __init__(self, root, cache):
         self.root = Path(root)
         self.root.mkdir(parents=True, exist_ok=True)
@@ -45,10 +47,10 @@ class Workspace:
         args = [*map(str, args)]
         env = {**os.environ, **self.env, **(env or {})}
         options = {"cwd": self.root / cwd, "env": env, "timeout": 600}
-        if command is None and _SERVER and _SERVER.can_run(env):
-            done = _SERVER.run(args, **options)
+        if command is None and self.server and self.server.can_run(env):
+            done = self.server.run(args, **options)
         else:
-            command = [*(command or COMMAND), *args]
+            command = [*(command or self.command), *args]
             done = subprocess.run(command, capture_output=True, encoding="utf-8", **options)
         assert "Traceback" not in done.stderr, done.stderr
         assert code in (None, done.returncode), f"{done.returncode}\n{done.stdout}{done.stderr}"

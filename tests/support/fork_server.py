@@ -39,13 +39,15 @@ def _start_up(env):
 class ForkServer:
     """The test process's end. The server starts with the first command."""
 
-    def __init__(self):
+    def __init__(self, python=sys.executable):
+        self._python = python
         self._env = dict(os.environ)
         self._lock = threading.Lock()
         self._requests = None
 
     def can_run(self, env):
-        return os.name == "posix" and _start_up(env) == _start_up(self._env)
+        is_on = os.name == "posix" and not env.get("TEST_NO_FORK")
+        return is_on and _start_up(env) == _start_up(self._env)
 
     def run(self, args, *, cwd, env, timeout):
         """Like `subprocess.run` with captured text."""
@@ -73,7 +75,7 @@ class ForkServer:
         with theirs:
             # Python sets its streams up for the kind of file that they start as, so: pipes.
             server = subprocess.Popen(
-                [sys.executable, "-P", __file__],
+                [self._python, "-P", __file__],
                 stdin=theirs,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
