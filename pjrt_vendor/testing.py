@@ -8,10 +8,8 @@ from pjrt_vendor.core.session import Session
 from pjrt_vendor.diagnose.arrays import dlpack
 from pjrt_vendor.diagnose.arrays.array import Array
 from pjrt_vendor.diagnose.arrays.signature import checked_program
-from pjrt_vendor.diagnose.binary import read_plugin
 from pjrt_vendor.diagnose.doctor.running import trouble
-from pjrt_vendor.diagnose.host.libraries import search_variables
-from pjrt_vendor.diagnose.host.system import this_system
+from pjrt_vendor.diagnose.host.libraries import plugin_variables
 from pjrt_vendor.diagnose.probe import probe
 from pjrt_vendor.diagnose.probe_job import NO_HEADER, NO_HEADER_HINT, probe_job
 from pjrt_vendor.diagnose.target import find_target
@@ -33,13 +31,13 @@ def run(
     bytecode or a path. `arrays` are host arrays that have `__dlpack__`, as the results do.
     Any failure, a crash of the plugin included, raises `VendorError`.
     """
-    names = (f"argument {n + 1}" for n in range(len(arrays)))
-    named = [(name, Array(*dlpack.read(x, name))) for name, x in zip(names, arrays, strict=True)]
-    code = checked_program(_code(program), named)
     session = Session()
+    by_name = {f"argument {n}": array for n, array in enumerate(arrays, 1)}
+    named = [(name, Array(*dlpack.read(array, name))) for name, array in by_name.items()]
+    code = checked_program(_code(program, session.folder), named)
     project = find_project(session.folder, session)
     library = find_target(project, plugin, session).path
-    variables = search_variables(library, read_plugin(library), this_system())
+    variables = plugin_variables(library)
     job = probe_job(project, library, code, [array for _, array in named])
     if job is None:
         raise UsageError(NO_HEADER, hint=NO_HEADER_HINT, code="no-header")
@@ -51,12 +49,12 @@ def run(
     return list(report.results)
 
 
-def _code(program: str | bytes | os.PathLike[str]) -> bytes:
+def _code(program: str | bytes | os.PathLike[str], folder: Path) -> bytes:
     if isinstance(program, str) and not program.endswith((".mlir", ".mlirbc")):
         return program.encode()
     if isinstance(program, bytes):
         return program
     try:
-        return Path(program).read_bytes()
+        return (folder / program).read_bytes()
     except OSError as error:
         raise UsageError(f"{program}: {error.strerror}", code="bad-program") from None

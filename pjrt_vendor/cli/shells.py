@@ -12,7 +12,7 @@ _DIALECTS |= {"fish": "fish", "powershell": "powershell", "pwsh": "powershell", 
 
 
 def choose_dialect(shell: str | None) -> str:
-    """By default, that of the shell that runs this command."""
+    """The syntax to print for `shell`, or by default for the shell that runs this command."""
     if shell is None:
         return _DIALECTS.get(_running_shell(), "sh")
     if dialect := _DIALECTS.get(shell.strip().lower()):

@@ -1,14 +1,12 @@
 """The environment variables that point a framework at a plugin."""
 
 import os
-from collections.abc import Callable
 
 from pjrt_vendor.core.errors import UsageError
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.diagnose.binary import read_plugin
 from pjrt_vendor.diagnose.host.libraries import search_variables
 from pjrt_vendor.diagnose.host.pythons import package_folders
-from pjrt_vendor.diagnose.host.system import this_system
 from pjrt_vendor.diagnose.target import Target, default_plugins, find_target
 from pjrt_vendor.project.project import Project
 
@@ -22,10 +20,7 @@ def framework_variables(
     target = find_target(project, names[0], session)
     binary = read_plugin(target.path)
     backend = "cuda" if binary.uses_cuda else target.backend or "plugin"
-    return {
-        **FRAMEWORKS[framework](target, backend),
-        **search_variables(target.path, binary, this_system()),
-    }
+    return FRAMEWORKS[framework](target, backend) | search_variables(target.path, binary)
 
 
 def _jax(target: Target, backend: str) -> dict[str, str]:
@@ -45,14 +40,11 @@ def _jax(target: Target, backend: str) -> dict[str, str]:
 
 
 def _torch_xla(target: Target, backend: str) -> dict[str, str]:
+    path = str(target.path)
     if backend in ("xpu", "tpu"):
-        return {"PJRT_DEVICE": backend.upper(), f"{backend.upper()}_LIBRARY_PATH": str(target.path)}
+        return {"PJRT_DEVICE": backend.upper(), f"{backend.upper()}_LIBRARY_PATH": path}
     # PJRT_DEVICE=CPU would select the built-in client.
-    return {
-        "PJRT_DEVICE": "LIBRARY",
-        "PJRT_LIBRARY_PATH": str(target.path),
-        "PJRT_DYNAMIC_PLUGINS": "1",
-    }
+    return {"PJRT_DEVICE": "LIBRARY", "PJRT_LIBRARY_PATH": path, "PJRT_DYNAMIC_PLUGINS": "1"}
 
 
 def _r_xla(target: Target, backend: str) -> dict[str, str]:
@@ -64,8 +56,4 @@ def _r_xla(target: Target, backend: str) -> dict[str, str]:
     return {"PJRT_PLATFORM": backend, f"PJRT_PLUGIN_PATH_{backend.upper()}": str(target.path)}
 
 
-FRAMEWORKS: dict[str, Callable[[Target, str], dict[str, str]]] = {
-    "jax": _jax,
-    "torch-xla": _torch_xla,
-    "r-xla": _r_xla,
-}
+FRAMEWORKS = {"jax": _jax, "torch-xla": _torch_xla, "r-xla": _r_xla}

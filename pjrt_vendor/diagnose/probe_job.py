@@ -24,7 +24,7 @@ _ENCODED_OPTIONS = bytes.fromhex("1a0f 08ffffffffffffffffff01 2001 2801")
 def probe_job(
     project: Project | None, library: Path, program: bytes, arguments: Sequence[Array]
 ) -> Job | None:
-    """None without a header."""
+    """Everything that the probe needs to run `program`, or None if there is no header."""
     header = _header(project, library)
     if header is None:
         return None
@@ -40,15 +40,14 @@ def _header(project: Project | None, library: Path) -> bytes | None:
 
 
 def _vendored(project: Project, ending: str) -> dict[str, bytes]:
-    """As they are on disk, with their patches, by upstream's path."""
+    """The vendored files with this ending, by upstream's path, patched as they are on disk."""
     files = {}
     for path, file in project.lock.files.items():
-        if file.upstream.endswith(ending):
-            if (content := project.read(path)) is None:
-                raise FindingError(
-                    f"{path} is missing", hint="Run `pjrt-vendor sync`.", code="drift"
-                )
-            files[file.upstream] = content
+        if not file.upstream.endswith(ending):
+            continue
+        if (content := project.read(path)) is None:
+            raise FindingError(f"{path} is missing", hint="Run `pjrt-vendor sync`.", code="drift")
+        files[file.upstream] = content
     return files
 
 
@@ -61,24 +60,23 @@ def _options(protos: tuple[tuple[str, bytes], ...]) -> bytes:
     roots = [path for path, _ in protos if PurePosixPath(path).name == "compile_options.proto"]
     if not roots:
         return _ENCODED_OPTIONS
-    from google.protobuf import descriptor_pool, message_factory
+    from google.protobuf import descriptor_pb2, message_factory
 
-    from pjrt_vendor.parsers.proto.descriptors import parse_set
     from pjrt_vendor.parsers.proto.protoc import descriptor_set
 
     try:
-        files = parse_set(descriptor_set(dict(protos), roots=roots))
+        compiled = descriptor_set(dict(protos), roots=roots)
     except FindingError as error:
         # An import was excluded on purpose, and the user's build gets it elsewhere.
         if error.code == "missing-import":
             return _ENCODED_OPTIONS
         raise
-    pool = descriptor_pool.DescriptorPool()
-    for file in files.values():
-        pool.Add(file)
+    messages = message_factory.GetMessages(
+        descriptor_pb2.FileDescriptorSet.FromString(compiled).file
+    )
+    by_name = {name.rpartition(".")[2]: message for name, message in messages.items()}
     try:
-        message = pool.FindFileByName(roots[0]).message_types_by_name["CompileOptionsProto"]
-        return bytes(message_factory.GetMessageClass(message)(**_OPTIONS).SerializeToString())
+        return bytes(by_name["CompileOptionsProto"](**_OPTIONS).SerializeToString())
     except (KeyError, ValueError, TypeError) as error:
         raise FindingError(
             f"the vendored {roots[0]} cannot express the compile options: {error}",

@@ -34,7 +34,7 @@ def find_target(
     *,
     any_platform: bool = False,
 ) -> Target:
-    """Fetches a plugin of the config: this machine's, or with `any_platform` any if it has none."""
+    """The plugin to examine, fetched if need be. `any_platform` allows another machine's."""
     if project and isinstance(plugin, str) and (settings := find_plugin(project, plugin)):
         platforms = known_platforms(project, settings) if any_platform else []
         platform = platforms[0] if platforms and host_platform() not in platforms else None
@@ -42,14 +42,14 @@ def find_target(
         is_known = has_locked_cuda(project, settings.source_for(fetched.platform))
         cudnn = project.lock.cuda.get("cudnn") if is_known else None
         return Target(settings.name, fetched.path, settings.backend, cudnn)
-    path = Path(plugin).expanduser()
+    path = session.folder / Path(plugin).expanduser()
     if not path.is_file():
         if project and str(plugin) == path.name:
             raise unknown_plugin(project, path.name, ", and no file has that name")
         problem = f"{plugin} is not a file" + ("" if project else ", and there is no project here")
         raise UsageError(problem, hint=_GIVE_A_PATH, code="unknown-plugin")
     backend = _BACKEND_IN_NAME.search(path.name.lower())
-    return Target(path.name, path.absolute(), backend[0] if backend else None)
+    return Target(path.name, path, backend[0] if backend else None)
 
 
 def default_plugins(project: Project | None, *, any_platform: bool = False) -> list[str]:

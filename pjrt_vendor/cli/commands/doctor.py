@@ -56,14 +56,11 @@ def main(
         raise UsageError("--program cannot run on another machine", hint="Ask in two commands.")
     if arg and not program:
         raise UsageError("--arg needs a program", hint="Add --program FILE.")
-    question = Question(
-        read_program(program, arg or []) if program else BUILT_IN, timeout, elsewhere
-    )
+    to_run = read_program(terminal.folder, program, arg or []) if program else BUILT_IN
+    project = find_project(terminal.folder, terminal)
     checks = []
     try:
-        for name, found in doctor(
-            find_project(terminal.folder, terminal), plugin, question, terminal
-        ):
+        for name, found in doctor(project, plugin, Question(to_run, timeout, elsewhere), terminal):
             _show(terminal, name, found)
             checks += [{"plugin": name, **check._asdict()} for check in found]
     except VendorError as error:

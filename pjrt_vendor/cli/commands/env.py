@@ -31,9 +31,7 @@ def main(
     """
 
     dialect = choose_dialect(shell)
-    variables = framework_variables(
-        find_project(terminal.folder, terminal), framework, plugin, terminal
-    )
-    if not terminal.as_json:
-        terminal.value("\n".join(assignment(dialect, *pair) for pair in variables.items()))
+    project = find_project(terminal.folder, terminal)
+    variables = framework_variables(project, framework, plugin, terminal)
+    terminal.value("\n".join(assignment(dialect, *pair) for pair in variables.items()))
     terminal.data({"variables": variables})

@@ -7,6 +7,8 @@ from pjrt_vendor.cli.command import command
 from pjrt_vendor.cli.terminal import Terminal
 from pjrt_vendor.diagnose.binary import read_binary
 
+_JSON_KEYS = ("platforms", "is_plugin", "needed", "glibc", "glibcxx", "macos", "cuda")
+
 
 @command
 def main(
@@ -17,21 +19,10 @@ def main(
 ) -> None:
     """Show what a plugin file needs and supports, without running it."""
 
-    binary = read_binary(path)
-    terminal.data(
-        {
-            "platform": binary.platforms[0],
-            "platforms": binary.platforms,
-            "is_plugin": binary.is_plugin,
-            "needed": binary.needed,
-            "glibc": binary.glibc,
-            "glibcxx": binary.glibcxx,
-            "macos": binary.macos,
-            "cuda": binary.cuda,
-            "cubins": binary.gpu.cubins,
-            "ptx": binary.gpu.ptx,
-        }
-    )
+    binary = read_binary(terminal.folder / path)
+    about = {key: getattr(binary, key) for key in _JSON_KEYS}
+    gpu = {"cubins": binary.gpu.cubins, "ptx": binary.gpu.ptx}
+    terminal.data({"platform": binary.platforms[0], **about, **gpu})
     facts = {
         "platform": f"{', '.join(binary.platforms)} ({binary.format})",
         "plugin": "yes, exports GetPjrtApi" if binary.is_plugin else "no, lacks GetPjrtApi",

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 from pjrt_vendor.diagnose.arrays import dlpack
-from pjrt_vendor.diagnose.arrays.elements import Element
+from pjrt_vendor.diagnose.arrays.elements import ElementType
 
 
 @dataclass(frozen=True, repr=False)
 class Array:
-    """Give it to `numpy.from_dlpack` or its like, any number of times."""
+    """A result of a program. Give it to `numpy.from_dlpack` or its like, any number of times."""
 
-    element: Element
+    element: ElementType
     shape: tuple[int, ...]
     #: Row-major, in this machine's byte order.
     data: bytes

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ctypes import POINTER, c_char_p, c_int, c_int64, c_void_p, py_object
 from typing import Any
 
-from pjrt_vendor.diagnose.arrays.elements import ELEMENTS, Element, bad_argument
+from pjrt_vendor.diagnose.arrays.elements import ELEMENT_TYPES, ElementType, bad_argument
 from pjrt_vendor.diagnose.arrays.strides import gather, row_major_strides
 
 CPU = 1
@@ -58,7 +58,7 @@ _allocate = _python("PyMem_RawCalloc", c_void_p, ctypes.c_size_t, ctypes.c_size_
 _FREE = ctypes.cast(ctypes.pythonapi.PyMem_RawFree, c_void_p).value
 
 
-def read(array: Any, what: str) -> tuple[Element, tuple[int, ...], bytes]:
+def read(array: Any, what: str) -> tuple[ElementType, tuple[int, ...], bytes]:
     """Copy an array. The capsule stays unconsumed, so its own destructor frees the tensor."""
     capsule = _capsule_of(array, what)
     if _is_named(capsule, _VERSIONED):
@@ -75,7 +75,9 @@ def read(array: Any, what: str) -> tuple[Element, tuple[int, ...], bytes]:
             what, f"it is on a device (DLPack type {tensor.device_type})", "Copy it to the host."
         )
     kind = (tensor.code, tensor.bits, tensor.lanes)
-    element = next((known for known in ELEMENTS if kind == (known.code, 8 * known.size, 1)), None)
+    element = next(
+        (known for known in ELEMENT_TYPES if kind == (known.code, 8 * known.size, 1)), None
+    )
     if element is None:
         raise bad_argument(
             what, "DLPack's type {}, of {} bits and {} lanes, is unknown".format(*kind)
@@ -106,7 +108,7 @@ def _capsule_of(array: Any, what: str) -> object:
         raise bad_argument(what, str(error)) from error
 
 
-def export(element: Element, shape: Sequence[int], data: bytes, *, versioned: bool) -> object:
+def export(element: ElementType, shape: Sequence[int], data: bytes, *, versioned: bool) -> object:
     """A capsule whose tensor, shape and data are one block, which C's `free` can delete.
 
     Python callbacks would crash at exit and swallow a consumer's exception, so there are none.

@@ -1,4 +1,4 @@
-"""NumPy's `.npy` files."""
+"""Read NumPy's `.npy` files, without NumPy."""
 
 import ast
 import math
@@ -7,17 +7,13 @@ import sys
 import warnings
 
 from pjrt_vendor.diagnose.arrays.array import Array
-from pjrt_vendor.diagnose.arrays.elements import ELEMENTS, bad_argument
+from pjrt_vendor.diagnose.arrays.elements import ELEMENT_TYPES, bad_argument
 from pjrt_vendor.diagnose.arrays.strides import MAX_RANK, to_row_major
 
 _MAGIC = b"\x93NUMPY"
-_DLPACK_CODES = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}
-_BY_DESCRIPTION = {
-    f"{letter}{element.size}": element
-    for letter, code in _DLPACK_CODES.items()
-    for element in ELEMENTS
-    if element.code == code
-}
+#: NumPy's letter for each of DLPack's type codes that it has.
+_LETTERS = {0: "i", 1: "u", 2: "f", 5: "c", 6: "b"}
+_BY_DESCRIPTION = {f"{_LETTERS[e.code]}{e.size}": e for e in ELEMENT_TYPES if e.code in _LETTERS}
 _NATIVE = "<" if sys.byteorder == "little" else ">"
 
 

@@ -36,7 +36,7 @@ def row_major_strides(shape: Sequence[int]) -> list[int]:
 
 
 def gather(address: int, shape: Sequence[int], strides: Sequence[int], item_size: int) -> bytes:
-    """`strides` count elements, and may be zero or negative."""
+    """Copy strided memory to row-major bytes. `strides` count elements, and may be 0 or less."""
     size = math.prod(shape) * item_size
     if not size:
         return b""
@@ -49,7 +49,7 @@ def gather(address: int, shape: Sequence[int], strides: Sequence[int], item_size
 
 
 def to_row_major(data: bytes, shape: Sequence[int], order: Sequence[int], item_size: int) -> bytes:
-    """`order` lists the axes of dense `data`, from the one that varies fastest."""
+    """Reorder dense `data`, whose axes `order` lists from the one that varies fastest."""
     faster = (order[: order.index(axis)] for axis in range(len(shape)))
     strides = [math.prod(shape[axis] for axis in axes) for axes in faster]
     address = ctypes.cast(ctypes.c_char_p(data), ctypes.c_void_p).value or 0

@@ -3,13 +3,14 @@
 import mmap
 from pathlib import Path
 
+from pjrt_vendor.artifacts.library import library_format
 from pjrt_vendor.core.errors import FindingError, UsageError
 from pjrt_vendor.diagnose.binary import elf, macho, pe
 from pjrt_vendor.diagnose.binary.facts import Binary
 
 __all__ = ["Binary", "read_binary", "read_plugin"]
 
-_READERS = {elf.MAGIC: elf.read, pe.MAGIC: pe.read} | dict.fromkeys(macho.MAGICS, macho.read)
+_READERS = {"ELF": elf.read, "Mach-O": macho.read, "PE": pe.read}
 _LOOKALIKES = {
     (b"PK\3\4", b"\x1f\x8b", b"\x28\xb5\x2f\xfd"): (
         "an archive",
@@ -27,12 +28,11 @@ def read_binary(path: Path) -> Binary:
         )
     with path.open("rb") as file:
         start = file.read(32)
-        reader = next((read for magic, read in _READERS.items() if start.startswith(magic)), None)
-        if reader is None:
+        if not (kind := library_format(start)):
             raise _not_a_library(path, start)
         with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
             try:
-                return reader(data)
+                return _READERS[kind](data)
             # On damaged input pyelftools raises most of the built-in errors, besides its own.
             except Exception as error:
                 raise FindingError(
@@ -54,10 +54,9 @@ def read_plugin(path: Path) -> Binary:
 
 
 def _not_a_library(path: Path, start: bytes) -> FindingError:
-    kind, hint = next(
-        (found for magics, found in _LOOKALIKES.items() if start.startswith(magics)),
-        ("not ELF, Mach-O or PE" if start else "empty", "Give the path of a .so, .dylib or .dll."),
-    )
+    kind = "not ELF, Mach-O or PE" if start else "empty"
+    known = (found for magics, found in _LOOKALIKES.items() if start.startswith(magics))
+    kind, hint = next(known, (kind, "Give the path of a .so, .dylib or .dll."))
     return FindingError(
         f"{path} is not a shared library: it is {kind}", hint=hint, code="not-a-plugin"
     )

@@ -1,4 +1,4 @@
-"""Linux libraries."""
+"""Read the facts of a Linux library (ELF)."""
 
 import re
 import struct
@@ -9,7 +9,6 @@ from typing import Any
 from pjrt_vendor.diagnose.binary.facts import ENTRY_POINT, Binary, version_key
 from pjrt_vendor.diagnose.binary.fatbin import GpuCode, read_gpu_code
 
-MAGIC = b"\x7fELF"
 _ARCHITECTURES = {"EM_X86_64": "amd64", "EM_AARCH64": "arm64"}
 #: A symbol's name and section, by the file's word size.
 _SYMBOL = {32: "I10xH", 64: "I2xH16x"}

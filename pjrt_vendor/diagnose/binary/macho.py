@@ -1,4 +1,4 @@
-"""macOS libraries, thin or universal."""
+"""Read the facts of a macOS library (Mach-O), thin or universal."""
 
 import struct
 from collections.abc import Iterator
@@ -11,7 +11,6 @@ from pjrt_vendor.diagnose.binary.facts import ENTRY_POINT, Binary, c_string
 _THIN = b"\xcf\xfa\xed\xfe"
 #: Each kind of universal file, with the layout that gives a slice's offset.
 _UNIVERSAL = {b"\xca\xfe\xba\xbe": ">8xI8x", b"\xca\xfe\xba\xbf": ">8xQ16x"}
-MAGICS = (_THIN, *_UNIVERSAL)
 _ARCHITECTURES = {0x01000007: "amd64", 0x0100000C: "arm64"}
 _SYMTAB, _LOAD_DYLIB, _REEXPORT_DYLIB = 0x2, 0xC, 0x8000001F
 #: LC_VERSION_MIN_MACOSX and LC_BUILD_VERSION, with where each keeps the oldest system.

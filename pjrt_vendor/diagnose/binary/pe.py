@@ -1,4 +1,4 @@
-"""Windows libraries."""
+"""Read the facts of a Windows library (PE)."""
 
 import struct
 from collections.abc import Callable, Iterator
@@ -8,7 +8,6 @@ from mmap import mmap
 from pjrt_vendor.diagnose.binary.facts import ENTRY_POINT, Binary, c_string
 from pjrt_vendor.diagnose.binary.fatbin import GpuCode, read_gpu_code
 
-MAGIC = b"MZ"
 _ARCHITECTURES = {0x8664: "amd64", 0xAA64: "arm64", 0x14C: "386"}
 #: Where the optional header lists its tables, by its magic number: 32-bit, 64-bit.
 _TABLES_AT = {0x10B: 96, 0x20B: 112}

@@ -1,19 +1,18 @@
-"""Will a plugin run on this machine, or on another's GPU? If not, why not?"""
+"""Find out whether a plugin will run on this machine, or on another's GPU, and if not, why."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pjrt_vendor.core.errors import FindingError
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.cuda.gpu import DRIVER_SONAME
 from pjrt_vendor.diagnose.binary import Binary, read_plugin
 from pjrt_vendor.diagnose.doctor.check import Check
 from pjrt_vendor.diagnose.doctor.gpu import check_gpus, check_own_gpus
 from pjrt_vendor.diagnose.doctor.machine import check_machine
 from pjrt_vendor.diagnose.doctor.running import Program, check_report
-from pjrt_vendor.diagnose.host.libraries import search_variables, trace
+from pjrt_vendor.diagnose.host.libraries import search_variables
 from pjrt_vendor.diagnose.host.nvidia import Gpus
-from pjrt_vendor.diagnose.host.system import System, this_system
+from pjrt_vendor.diagnose.host.system import this_system
 from pjrt_vendor.diagnose.probe import probe
 from pjrt_vendor.diagnose.probe_job import probe_job
 from pjrt_vendor.diagnose.target import Target, default_plugins, find_target
@@ -58,18 +57,13 @@ def _examine_here(
     project: Project | None, target: Target, binary: Binary, question: Question
 ) -> Iterator[Check]:
     system = this_system()
-    variables = search_variables(target.path, binary, system)
+    variables = search_variables(target.path, binary)
     checks = list(check_machine(target.path, binary, system, variables, target.cudnn))
     yield from checks
     if binary.uses_cuda and system.platform in binary.platforms:
-        yield from check_own_gpus(binary, has_driver=_has_driver(target, system))
+        yield from check_own_gpus(binary, target.path)
     if any(check.status == "fail" for check in checks):
         yield Check("load", "skip", "not tried, because of the failure above")
         return
     job = probe_job(project, target.path, question.program.code, question.program.arguments)
     yield from check_report(probe(target.path, job, variables, question.timeout), question.program)
-
-
-def _has_driver(target: Target, system: System) -> bool:
-    traced = trace(target.path, system, {}, [DRIVER_SONAME])
-    return traced is not None and DRIVER_SONAME in traced.found

@@ -1,4 +1,4 @@
-"""One answer of the doctor's."""
+"""One line of `doctor`'s report."""
 
 from typing import Literal, NamedTuple
 

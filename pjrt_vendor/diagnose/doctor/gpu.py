@@ -1,12 +1,15 @@
 """The checks that compare the code in a plugin with an NVIDIA GPU and its driver."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
-from pjrt_vendor.cuda.gpu import driver_floor, runs_on
+from pjrt_vendor.cuda.gpu import DRIVER_SONAME, driver_floor, runs_on
 from pjrt_vendor.diagnose.binary import Binary
 from pjrt_vendor.diagnose.binary.facts import version_key
 from pjrt_vendor.diagnose.doctor.check import Check
+from pjrt_vendor.diagnose.host.libraries import trace
 from pjrt_vendor.diagnose.host.nvidia import Gpus, installed_gpus
+from pjrt_vendor.diagnose.host.system import this_system
 
 
 def check_gpus(binary: Binary, gpus: Gpus) -> Iterator[Check]:
@@ -16,10 +19,12 @@ def check_gpus(binary: Binary, gpus: Gpus) -> Iterator[Check]:
         yield _driver(binary.cuda, gpus.driver)
 
 
-def check_own_gpus(binary: Binary, *, has_driver: bool) -> Iterator[Check]:
+def check_own_gpus(binary: Binary, library: Path) -> Iterator[Check]:
     if (gpus := installed_gpus()).capabilities:
         yield from check_gpus(binary, gpus)
-    elif has_driver:
+    elif (
+        traced := trace(library, this_system(), {}, [DRIVER_SONAME])
+    ) and DRIVER_SONAME in traced.found:
         yield Check("gpu", "skip", "a driver is installed, but nvidia-smi names no GPU")
     else:
         yield Check(
@@ -51,11 +56,8 @@ def _code(binary: Binary, capabilities: Sequence[str]) -> Check:
 def _driver(cuda: str | None, driver: str) -> Check:
     if not (floor := driver_floor(cuda) if cuda else None):
         return Check("driver", "skip", "the oldest driver for this plugin's CUDA is not known")
+    needs = f"CUDA {cuda} needs {floor} or newer"
     if version_key(driver) >= version_key(floor):
-        return Check("driver", "ok", f"{driver}; CUDA {cuda} needs {floor} or newer")
-    return Check(
-        "driver",
-        "fail",
-        f"{driver} is too old: CUDA {cuda} needs {floor} or newer",
-        "Update the driver, or use a plugin built with an older CUDA.",
-    )
+        return Check("driver", "ok", f"{driver}; {needs}")
+    hint = "Update the driver, or use a plugin built with an older CUDA."
+    return Check("driver", "fail", f"{driver} is too old: {needs}", hint)

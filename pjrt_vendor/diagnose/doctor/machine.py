@@ -25,7 +25,7 @@ _SOURCES = {
 def check_machine(
     library: Path, binary: Binary, system: System, variables: Mapping[str, str], cudnn: str | None
 ) -> Iterator[Check]:
-    """`cudnn` is the version that the plugin was built against, where that is known."""
+    """Check the platform, system and libraries. `cudnn` is the version it was built against."""
     platform = _platform(binary, system)
     yield platform
     if platform.status == "fail":
@@ -60,11 +60,7 @@ def _system(binary: Binary, system: System, traced: Trace | None) -> Check:
     if binary.glibc and system.is_musl:
         detail = f"needs glibc {binary.glibc}, and this system has musl"
         return Check("system", "fail", detail, "Use a system or image with glibc, such as Debian.")
-    if (
-        binary.macos
-        and system.macos
-        and version_key(binary.macos) > (*version_key(system.macos), 0)
-    ):
+    if system.macos and version_key(binary.macos or "") > (*version_key(system.macos), 0):
         detail = f"needs macOS {binary.macos}, and this is {system.macos}"
         return Check("system", "fail", detail, "Update macOS, or use an older plugin.")
     if binary.glibc and (traced is None or traced.error):
@@ -110,19 +106,18 @@ def _advice(names: Sequence[str], binary: Binary) -> str:
 
 
 def _cudnn(binary: Binary, chosen: Path, without_env: Path, built_against: str | None) -> Check:
-    """XLA refuses a cuDNN whose minor version is below that of its build."""
+    """Check cuDNN's version: XLA refuses one whose minor version is below that of its build."""
     version = nvidia.cudnn_version(chosen)
     if version is None:
         return Check("cudnn", "warn", f"{chosen} does not load", _advice(["libcudnn"], binary))
+    package = nvidia.wheel_for("libcudnn", binary.cuda)
     wanted = version_key(built_against or version)[:2]
     if built_against and version_key(version) < wanted:
         detail = f"{chosen} is {version}, and the plugin was built against {built_against}"
-        package = nvidia.wheel_for("libcudnn", binary.cuda)
         hint = f'Run `pip install "{package}>={built_against}"`. {_REQUIREMENTS}'
         return Check("cudnn", "fail", detail, hint)
     other = nvidia.cudnn_version(without_env) if without_env != chosen else None
     if other and version_key(other) < wanted:
         detail = f"{without_env} is {other}, and hides {version} in {chosen.parent}"
-        package = nvidia.wheel_for("libcudnn", binary.cuda)
         return Check("cudnn", "warn", detail, f"Use {_ENV}, which puts {package}'s copy first.")
     return Check("cudnn", "ok", f"{version}, at {chosen}")

@@ -55,9 +55,12 @@ BUILT_IN = Program(
 )
 
 
-def read_program(path: Path, argument_paths: Sequence[Path]) -> Program:
-    named = [(str(file), read_npy(file.read_bytes(), str(file))) for file in argument_paths]
-    code = checked_program(path.read_bytes(), named)
+def read_program(folder: Path, path: Path, argument_paths: Sequence[Path]) -> Program:
+    """The user's own program and its arguments. Relative paths count from `folder`."""
+    named = [
+        (str(file), read_npy((folder / file).read_bytes(), str(file))) for file in argument_paths
+    ]
+    code = checked_program((folder / path).read_bytes(), named)
     return Program(path.name, code, [array for _, array in named])
 
 
@@ -72,16 +75,15 @@ def check_report(report: Report, program: Program) -> Iterator[Check]:
         yield unrun if program is BUILT_IN else unrun._replace(status="fail")
         return
     yield _api(report)
-    if report.lacking is None:
+    if report.missing is None:
         return
     if report.devices is None:
         yield _failure("client", report)
         return
     kinds = ", ".join(f"{count} x {kind}" for kind, count in Counter(report.devices).items())
     yield Check("client", "ok", f"platform {report.platform}; devices: {kinds}")
-    yield (
-        _failure("program", report) if report.results is None else _results(report.results, program)
-    )
+    results = report.results
+    yield _failure("program", report) if results is None else _results(results, program)
 
 
 def trouble(report: Report) -> list[Check]:
@@ -103,16 +105,16 @@ def _failure(name: str, report: Report) -> Check:
 
 def _api(report: Report) -> Check:
     versions = f"the plugin has API {report.version} and the headers have {report.header_version}"
-    if report.lacking is None:
+    if report.missing is None:
         return Check("api", "fail", f"{versions}: the major versions differ", _MATCH)
-    if report.lacking:
-        lacking = f"{plural(len(report.lacking), 'function')}: {', '.join(report.lacking)}"
+    if report.missing:
+        missing = f"{plural(len(report.missing), 'function')}: {', '.join(report.missing)}"
         return Check(
-            "api", "warn", f"{versions}; it lacks {lacking}", f"Do not call those. {_MATCH}"
+            "api", "warn", f"{versions}; it lacks {missing}", f"Do not call those. {_MATCH}"
         )
     if report.version != report.header_version:
         return Check("api", "warn", versions, _MATCH)
-    return Check("api", "ok", f"the headers have {report.version} too, and no function is lacking")
+    return Check("api", "ok", f"the headers have {report.version} too, and no function is missing")
 
 
 def _results(results: Sequence[Array], program: Program) -> Check:

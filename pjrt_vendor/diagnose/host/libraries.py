@@ -6,14 +6,13 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from pjrt_vendor.diagnose.binary import Binary
+from pjrt_vendor.diagnose.binary import Binary, read_plugin
 from pjrt_vendor.diagnose.binary.facts import version_key
 from pjrt_vendor.diagnose.host import nvidia
-from pjrt_vendor.diagnose.host.system import System
+from pjrt_vendor.diagnose.host.system import System, this_system
 
 SEARCH_PATH = {"win32": "PATH", "darwin": "DYLD_LIBRARY_PATH"}.get(sys.platform, "LD_LIBRARY_PATH")
 _NEARBY = ("{}", "*/{}", "*/*/{}", "../lib/{}")
@@ -26,8 +25,7 @@ class TooOld(NamedTuple):
     newest: str | None
 
 
-@dataclass(frozen=True)
-class Trace:
+class Trace(NamedTuple):
     found: Mapping[str, Path]
     missing: Sequence[str]
     too_old: Sequence[TooOld]
@@ -46,7 +44,7 @@ def trace(
         return None
     tracing = {"LD_TRACE_LOADED_OBJECTS": "1", "LD_PRELOAD": " ".join(also), "LC_ALL": "C"}
     done = subprocess.run(
-        [system.loader, library.absolute()],
+        [system.loader, library],
         env={**os.environ, **variables, **tracing},
         stdin=subprocess.DEVNULL,
         capture_output=True,
@@ -67,9 +65,7 @@ def _too_old(output: str) -> list[TooOld]:
     complaints = re.findall(r"(?m)^.+?: (.+): version `((.+?)[0-9.]*)' not found", output)
     complaints.sort(key=lambda complaint: version_key(complaint[1]))
     needs = {(Path(library), family): version for library, version, family in complaints}
-    return [
-        TooOld(path, version, _newest(path, family)) for (path, family), version in needs.items()
-    ]
+    return [TooOld(path, need, _newest(path, family)) for (path, family), need in needs.items()]
 
 
 def _newest(library: Path, family: str) -> str | None:
@@ -78,25 +74,28 @@ def _newest(library: Path, family: str) -> str | None:
     return max(versions, key=version_key, default=None)
 
 
-def search_variables(library: Path, binary: Binary, system: System) -> dict[str, str]:
-    """What to set so that a plugin finds its siblings and NVIDIA's wheels. Often nothing."""
-    if system.platform not in binary.platforms:
+def plugin_variables(library: Path, environ: Mapping[str, str] = os.environ) -> dict[str, str]:
+    """What to add to `environ` so that a plugin finds its siblings and NVIDIA's wheels."""
+    return search_variables(library, read_plugin(library), environ)
+
+
+def search_variables(
+    library: Path, binary: Binary, environ: Mapping[str, str] = os.environ
+) -> dict[str, str]:
+    """`plugin_variables` for a plugin that has been read already. Often it is empty."""
+    if this_system().platform not in binary.platforms:
         return {}
     wheels = nvidia.wheel_folders() if binary.uses_cuda else []
     folders = nvidia.library_folders(wheels)
-    while more := [
-        folder
-        for folder in _holders(library, _unresolved(library, binary, system, folders))
-        if folder not in folders
-    ]:
+    unlocated = [name for name in binary.needed if not name.startswith(("/", "@loader_path/"))]
+    # Each sibling that is found may need more of them.
+    while True:
+        variables = _leading(folders, environ)
+        traced = trace(library, this_system(), {**environ, **variables})
+        holders = _holders(library, traced.missing if traced else unlocated)
+        if not (more := [folder for folder in holders if folder not in folders]):
+            return variables | nvidia.compiler_variables(wheels, binary.cuda, environ)
         folders += more
-    return {**_leading(folders), **nvidia.compiler_variables(wheels, binary.cuda)}
-
-
-def _unresolved(library: Path, binary: Binary, system: System, folders: list[Path]) -> list[str]:
-    if traced := trace(library, system, _leading(folders)):
-        return list(traced.missing)
-    return [name for name in binary.needed if not name.startswith(("/", "@loader_path/"))]
 
 
 def _holders(library: Path, names: Iterable[str]) -> list[Path]:
@@ -110,7 +109,7 @@ def _holders(library: Path, names: Iterable[str]) -> list[Path]:
     return list(dict.fromkeys(holders))
 
 
-def _leading(folders: Sequence[Path]) -> dict[str, str]:
-    present = filter(None, os.environ.get(SEARCH_PATH, "").split(os.pathsep))
+def _leading(folders: Sequence[Path], environ: Mapping[str, str]) -> dict[str, str]:
+    present = filter(None, environ.get(SEARCH_PATH, "").split(os.pathsep))
     entries = dict.fromkeys([*map(str, folders), *present])
     return {SEARCH_PATH: os.pathsep.join(entries)} if folders else {}

@@ -1,9 +1,8 @@
 """NVIDIA's GPUs, driver and libraries."""
 
-import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,8 +30,7 @@ def installed_gpus() -> Gpus:
     query = "--query-gpu=compute_cap,driver_version"
     output = output_of("nvidia-smi", query, "--format=csv,noheader") or ""
     rows = re.findall(r"(?m)^\s*([0-9]+\.[0-9])\s*,\s*([0-9][0-9.]*)", output)
-    capabilities = tuple(dict.fromkeys(capability for capability, _ in rows))
-    return Gpus(capabilities, rows[0][1] if rows else None)
+    return Gpus(tuple(dict(rows)), rows[0][1] if rows else None)
 
 
 def opened_late(cuda: str, cudnn: str | None) -> list[str]:
@@ -47,11 +45,8 @@ def wheel_for(library: str, cuda: str | None) -> str | None:
     name = next((wheel for start, wheel in _WHEELS.items() if stem.startswith(start)), None)
     if not (name and cuda):
         return None
-    return (
-        f"nvidia-{name}-cu{cuda}"
-        if int(cuda) < 13 or name in _ALWAYS_SUFFIXED
-        else f"nvidia-{name}"
-    )
+    is_suffixed = int(cuda) < 13 or name in _ALWAYS_SUFFIXED
+    return f"nvidia-{name}-cu{cuda}" if is_suffixed else f"nvidia-{name}"
 
 
 def cudnn_version(library: Path) -> str | None:
@@ -74,9 +69,11 @@ def library_folders(wheels: Sequence[Path]) -> list[Path]:
     return list(dict.fromkeys(path.parent for path in libraries))
 
 
-def compiler_variables(wheels: Sequence[Path], cuda: str | None) -> dict[str, str]:
+def compiler_variables(
+    wheels: Sequence[Path], cuda: str | None, environ: Mapping[str, str]
+) -> dict[str, str]:
     """Tell XLA where ptxas and libdevice are, unless the user has."""
-    flags = os.environ.get("XLA_FLAGS", "")
+    flags = environ.get("XLA_FLAGS", "")
     name = f"cu{cuda}" if cuda and int(cuda) >= 13 else "cuda_nvcc"
     for wheel in wheels:
         if wheel.name == name and (wheel / "nvvm").is_dir() and "cuda_data_dir" not in flags:

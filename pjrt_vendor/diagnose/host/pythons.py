@@ -12,19 +12,13 @@ _PRINT_PATH = "import sys; sys.stdout.buffer.write('\\n'.join(sys.path).encode(e
 
 
 def package_folders(package: str) -> list[Path]:
-    """Each installed copy of a namespace package.
-
-    The active environment comes first, then the Python on PATH, then this one.
-    """
+    """Each installed copy of a namespace package: the active environment's, PATH's, then ours."""
     active = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
     places = [str(Path(active, folder)) for folder in ("bin", "Scripts", "")] if active else []
-    pythons = [
-        shutil.which("python", path=os.pathsep.join(places)),
-        shutil.which("python"),
-        shutil.which("python3"),
-    ]
+    pythons = [shutil.which("python", path=os.pathsep.join(places))]
+    pythons += map(shutil.which, ("python", "python3"))
     entries = [entry for python in pythons if python for entry in _import_path(python)]
-    folders = (Path(entry, package).absolute() for entry in [*entries, *sys.path] if entry)
+    folders = (Path(entry, package) for entry in [*entries, *sys.path] if Path(entry).is_absolute())
     return list(dict.fromkeys(filter(os.path.isdir, folders)))
 
 

@@ -1,17 +1,17 @@
 """The operating system and the C library."""
 
+import functools
 import platform
 import re
 import subprocess
 import sys
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from pjrt_vendor.core.platforms import host_platform
 
 
-@dataclass(frozen=True)
-class System:
+class System(NamedTuple):
     platform: str
     #: The dynamic loader, on Linux.
     loader: str | None = None
@@ -24,6 +24,7 @@ class System:
         return "ld-musl" in (self.loader or "")
 
 
+@functools.cache
 def this_system() -> System:
     if sys.platform == "darwin":
         # An old Python's `platform.mac_ver` is told 10.16, whatever the version.

@@ -48,24 +48,24 @@ class Report:
     version: str | None = None
     header_version: str | None = None
     #: The header's functions that the plugin does not have. None if the major versions differ.
-    lacking: Sequence[str] | None = None
+    missing: Sequence[str] | None = None
     platform: str | None = None
     devices: Sequence[str] | None = None
     results: Sequence[Array] | None = None
 
 
 def probe(library: Path, job: Job | None, variables: Mapping[str, str], timeout: float) -> Report:
-    """Without a job, it stops after reading the plugin's API version."""
+    """Run a job on a plugin. Without a job, only read the plugin's API version."""
     arguments = job.arguments if job else ()
-    description = {
-        "library": str(library.absolute()),
-        "timeout": timeout,
-        "arguments": [(array.element.pjrt, array.shape) for array in arguments],
-    }
+    shapes = [(array.element.pjrt, array.shape) for array in arguments]
+    description = {"library": str(library), "timeout": timeout, "arguments": shapes}
     files = {"job.json": json.dumps(description).encode(), "report": b""}
     if job:
-        files |= {"bindings.py": job.bindings.encode(), "options": job.options}
-        files |= {"program": job.program}
+        files |= {
+            "bindings.py": job.bindings.encode(),
+            "options": job.options,
+            "program": job.program,
+        }
         files |= {f"argument{n}": array.data for n, array in enumerate(arguments)}
     with tempfile.TemporaryDirectory(prefix="pjrt-vendor-", ignore_cleanup_errors=True) as scratch:
         folder = write_tree(Path(scratch), files)
@@ -73,7 +73,7 @@ def probe(library: Path, job: Job | None, variables: Mapping[str, str], timeout:
 
 
 def _run_child(folder: Path, variables: Mapping[str, str], timeout: float) -> int | None:
-    """Its exit status, or None if it ran out of time."""
+    """Run the child to its end, and give its exit status, or None if it ran out of time."""
     # A file, since a pipe would stay open in any process that the plugin starts.
     with (folder / "output").open("wb") as output:
         try:

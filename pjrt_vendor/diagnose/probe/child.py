@@ -212,7 +212,7 @@ def _steps(folder: Path, job: dict[str, Any]) -> Iterator[dict[str, Any]]:
         yield loaded
         return
     api = Api(address, bindings)
-    yield {**loaded, "lacking": [name for name, found in api.functions.items() if not found]}
+    yield {**loaded, "missing": [name for name, found in api.functions.items() if not found]}
     client = Client(api)
     yield {"step": "compile", **client.describe()}
     executable = client.compile(*((folder / name).read_bytes() for name in ("program", "options")))
@@ -241,8 +241,8 @@ def main(folder: Path) -> None:
         except RefusalError as error:
             report.write(json.dumps({"refusal": str(error)}) + "\n")
         except (KeyError, AttributeError) as error:
-            lacking = f"the header lacks a name that upstream's has: {error}"
-            report.write(json.dumps({"refusal": lacking}) + "\n")
+            missing = f"the header lacks a name that upstream's has: {error}"
+            report.write(json.dumps({"refusal": missing}) + "\n")
     # A plugin's destructors can hang, and nothing is left to save.
     os._exit(0)
 
