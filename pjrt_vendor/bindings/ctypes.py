@@ -1,6 +1,7 @@
 """A Python module that declares XLA's C interfaces with ctypes."""
 
 import keyword
+from collections.abc import Mapping
 
 from pjrt_vendor.bindings import Generated, Inputs
 from pjrt_vendor.core.errors import ConfigError
@@ -34,18 +35,23 @@ import ctypes
 
 
 def generate(settings: Bindings, inputs: Inputs, session: Session) -> Generated:
-    if not (roots := c_headers(inputs.headers)):
+    if not c_headers(inputs.headers):
         raise ConfigError(
             "the ctypes bindings have no C header to read",
             hint='Add "xla/pjrt/c/pjrt_c_api.h" to `files` under [headers].',
         )
-    text = _Module(Header(inputs.headers, roots)).text()
+    text = render_headers(inputs.headers)
     return Generated({settings.output_file("pjrt_c_api.py"): text.encode()})
 
 
 def render(header: bytes) -> str:
     """The module for one `pjrt_c_api.h`."""
-    return _Module(Header({"pjrt_c_api.h": header}, ["pjrt_c_api.h"])).text()
+    return render_headers({"pjrt_c_api.h": header})
+
+
+def render_headers(files: Mapping[str, bytes]) -> str:
+    """The module for the C headers among `files`."""
+    return _Module(Header(files, c_headers(files))).text()
 
 
 class _Module:

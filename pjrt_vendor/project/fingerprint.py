@@ -36,11 +36,12 @@ def fingerprint(value: object) -> str:
 
 def _plain(value: object) -> object:
     if dataclasses.is_dataclass(value):
-        # Leaving defaults out keeps old locks valid when a table gains a key.
+        # Leaving defaults out keeps old locks valid when a table gains a key. A field that is
+        # not compared, such as a timeout, changes no file.
         return {
             field.name: _plain(item)
             for field in dataclasses.fields(value)
-            if (item := getattr(value, field.name)) != _default(field)
+            if field.compare and (item := getattr(value, field.name)) != _default(field)
         }
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
