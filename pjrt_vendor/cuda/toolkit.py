@@ -37,7 +37,10 @@ def requirements(cuda: str, session: Session) -> dict[str, str]:
         wheel = wheels.find_wheel(f"cuda-toolkit=={cuda}", _PLATFORM, session)
         return _wheels_of_parts(wheels.read_metadata(wheel, session))
 
-    return dict(_cached(f"cuda/{cuda}/parts", fetch))
+    def is_right(parts: dict[str, str]) -> bool:
+        return all(_is_wheel_of(part, parts[part]) for part in parts.keys() - {"all"})
+
+    return dict(_cached(f"cuda/{cuda}/requirements", fetch, is_right))
 
 
 def component(cuda: str, name: str, roots: Iterable[str], session: Session) -> Component:
@@ -60,7 +63,8 @@ def component(cuda: str, name: str, roots: Iterable[str], session: Session) -> C
                 headers = _read_headers(archive, wanted)
         return Component(requirement.partition("=")[0], str(wheel.version), sonames, headers)
 
-    return Component(*_cached(f"cuda/{cuda}/{name}-{sha256(str(wanted).encode())[:8]}", fetch))
+    entry = f"cuda/{cuda}/{name}-{sha256(str(wanted).encode())[:8]}"
+    return Component(*_cached(entry, fetch, lambda kept: _is_wheel_of(name, kept[0])))
 
 
 def _wheels_of_parts(metadata: Message) -> dict[str, str]:
@@ -70,11 +74,15 @@ def _wheels_of_parts(metadata: Message) -> dict[str, str]:
     for part in metadata.get_all("Provides-Extra", []):
         markers = {"extra": part, "sys_platform": "linux", "platform_machine": "x86_64"}
         listed = [line for line in lines if line.marker and line.marker.evaluate(markers)]
-        for line in (line for line in listed if len(listed) == 1 or part in line.name.split("-")):
+        for line in (line for line in listed if _is_wheel_of(part, line.name)):
             # A range starts at the version that this toolkit was released with.
             for bound in (each for each in line.specifier if each.operator in ("==", ">=")):
                 parts[part] = f"{line.name}=={bound.version.removesuffix('.*')}.*"
     return parts
+
+
+def _is_wheel_of(part: str, requirement: str) -> bool:
+    return ("runtime" if part == "cudart" else part) in re.split("[-=]", requirement)
 
 
 def _read_headers(archive: zipfile.ZipFile, roots: list[str]) -> dict[str, str]:
@@ -88,7 +96,8 @@ def _read_headers(archive: zipfile.ZipFile, roots: list[str]) -> dict[str, str]:
     return headers
 
 
-def _cached(entry: str, fetch: Callable[[], object]) -> Any:
-    if (data := recall(entry)) is None:
+def _cached(entry: str, fetch: Callable[[], object], is_right: Callable[[Any], bool]) -> Any:
+    # An earlier pjrt-vendor took a dependency for the part itself, and may have cached that.
+    if (data := recall(entry)) is None or not is_right(json.loads(data)):
         remember(entry, data := json.dumps(fetch()).encode())
     return json.loads(data)
