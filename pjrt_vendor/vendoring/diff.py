@@ -6,21 +6,19 @@ from pjrt_vendor.core.session import Session
 from pjrt_vendor.project.config.files import FileSet
 from pjrt_vendor.project.lock import Pin
 from pjrt_vendor.project.project import Project
-from pjrt_vendor.releases.catalog import Catalog
-from pjrt_vendor.releases.release import channel_of
+from pjrt_vendor.releases.catalog import open_upstreams
 from pjrt_vendor.upstream.closure import USUAL_ROOTS, Groups, collect, is_glob, matches_any, merged
 from pjrt_vendor.upstream.moves import likely_homes, moves_to
-from pjrt_vendor.upstream.snapshot import Snapshot, Upstream
+from pjrt_vendor.upstream.snapshot import Snapshot
 from pjrt_vendor.vendoring.changes import Comparison, finish, release_changes, source_changes
-from pjrt_vendor.vendoring.pin import commit_of, release_built_from, resolve_revision
+from pjrt_vendor.vendoring.pin import Pins
 
 
 def diff(
     project: Project, session: Session, old_name: str, new_name: str
 ) -> tuple[Pin, Pin, Comparison]:
-    upstream = Upstream(project.source_url, session)
-    catalog = Catalog(project.releases.url, session)
-    old, new = _pins(project, upstream, catalog, session, old_name, new_name)
+    upstream, catalog = open_upstreams(project, session)
+    old, new = Pins(project, upstream, catalog, session).named(old_name, new_name)
     tags = old.release, new.release
     changes = release_changes(project, catalog, session, tags, tags)
     if old.commit and new.commit and old.commit != new.commit:
@@ -30,25 +28,6 @@ def diff(
         changes += source_changes(session, old_files, new_files, moves)
     in_project = (project.root / project.config_name).exists()
     return old, new, finish(project, changes, in_project=in_project)
-
-
-def _pins(
-    project: Project, upstream: Upstream, catalog: Catalog, session: Session, *names: str
-) -> list[Pin]:
-    """A commit is paired with its release only where releases are in play anyway."""
-    releases = [
-        catalog.find(name) if channel_of(name.lower()) or "." in name else None for name in names
-    ]
-    pins = []
-    for name, release in zip(names, releases, strict=True):
-        if release:
-            pins.append(Pin(commit_of(catalog, release.tag), release.tag))
-            continue
-        commit, tag = resolve_revision(project, upstream, catalog, session, name), None
-        if any(releases) or project.config.tracks_releases:
-            tag = release_built_from(project, catalog, session, commit, ignore_requirements=True)
-        pins.append(Pin(commit, tag))
-    return pins
 
 
 def _files(project: Project, snapshot: Snapshot, other: Snapshot) -> Groups:

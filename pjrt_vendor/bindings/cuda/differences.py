@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from pjrt_vendor.bindings.cuda.api import CudaApi, Entry
+from pjrt_vendor.bindings.cuda.api import CudaApi, Export
 from pjrt_vendor.compare.c.grade import Sides, without_typedefs
 from pjrt_vendor.compare.change import Break, Change
 from pjrt_vendor.parsers.c.header import Header
@@ -54,7 +54,7 @@ def _sonames(old: CudaApi, new: CudaApi) -> Iterator[Change]:
 
 
 def _function(
-    sides: Sides, old: CudaApi, new: CudaApi, name: str, before: Entry
+    sides: Sides, old: CudaApi, new: CudaApi, name: str, before: Export
 ) -> Iterator[Change]:
     after = new.selected_functions.get(name)
     # Every way in which code can name it, through the header or not.

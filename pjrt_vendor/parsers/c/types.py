@@ -78,7 +78,6 @@ class Enum:
 
 
 Type = Named | Pointer | ArrayType | Function | Record | Enum
-Array = ArrayType
 
 
 class Member(NamedTuple):
