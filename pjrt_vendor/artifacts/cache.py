@@ -6,14 +6,14 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from pjrt_vendor.artifacts import store
 from pjrt_vendor.core.cache import cache_dir, recall
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.project.project import find_project
+from pjrt_vendor.project.project import Project
 
 _DAY = 24 * 3600
 
@@ -43,23 +43,17 @@ def list_cache() -> list[Item]:
     return [*plugins, *_metadata()]
 
 
-def prune_cache(days: float | None, session: Session, *, dry_run: bool) -> list[Item]:
-    """Remove the plugins unused for `days`, but those of this project; for None, everything."""
+def prune_cache(
+    days: float | None, project: Project | None, session: Session, *, dry_run: bool
+) -> list[Item]:
+    """Remove the plugins unused for `days`, but those of `project`; for None, everything."""
     items = list_cache()
     if days is not None:
-        pinned, limit = _pinned_hashes(session), time.time() - days * _DAY
-        items = [
-            item
-            for item in items
-            if item.kind != "metadata" and item.last_used <= limit and item.sha256 not in pinned
-        ]
+        tables = project.lock.plugins.values() if project else []
+        pinned = {entry.sha256 for table in tables for entry in table.values() if entry.sha256}
+        unused = (item for item in items if item.last_used <= time.time() - days * _DAY)
+        items = [item for item in unused if item.kind != "metadata" and item.sha256 not in pinned]
     return [item for item in items if dry_run or _remove(item, session)]
-
-
-def _pinned_hashes(session: Session) -> Collection[str]:
-    project = find_project(session.folder, session)
-    tables = project.lock.plugins.values() if project else []
-    return {entry.sha256 for table in tables for entry in table.values() if entry.sha256}
 
 
 def _plugins() -> Iterator[Item]:
@@ -98,7 +92,7 @@ def _metadata() -> Iterator[Item]:
 
 
 def _small_entries(folder: Path) -> dict[Path, os.stat_result]:
-    """Git's loose objects look the same, but always lie deeper."""
+    """The entries in a folder. Git's loose objects look the same, but always lie deeper."""
     found = {}
     for path in (*folder.glob("*"), *folder.glob("*/*")):
         with contextlib.suppress(OSError):

@@ -6,14 +6,14 @@ import os
 import shutil
 from pathlib import Path
 
-from pjrt_vendor.artifacts.store import Entry
+from pjrt_vendor.artifacts.store import Unpacked
 from pjrt_vendor.core.paths import inside, is_plain
 
 #: Lists what the last copy put there, so that the next one leaves no stale library behind.
 _LIST = ".pjrt-vendor-files.json"
 
 
-def copy_files(entry: Entry, folder: Path) -> None:
+def copy_files(entry: Unpacked, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     if folder.samefile(entry.folder):
         return
@@ -26,7 +26,7 @@ def copy_files(entry: Entry, folder: Path) -> None:
 
 
 def copy_file(source: Path, target: Path, *, keep_link: bool = False) -> None:
-    """By a rename, so that a program which has the old library loaded runs on."""
+    """Copy by a rename, so that a program which has the old library loaded runs on."""
     if not (keep_link and source.is_symlink()) and _is_copy(source, target):
         return
     target.parent.mkdir(parents=True, exist_ok=True)

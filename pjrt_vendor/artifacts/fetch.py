@@ -8,15 +8,10 @@ from pathlib import Path
 
 from pjrt_vendor.artifacts import copies, store
 from pjrt_vendor.artifacts.library import find_library, is_bare_library
-from pjrt_vendor.artifacts.locking import (
-    Listings,
-    find_origin,
-    known_platforms,
-    lock_plugin,
-    trusted_entry,
-)
+from pjrt_vendor.artifacts.listings import Listings
+from pjrt_vendor.artifacts.locking import known_platforms, lock_plugin, trusted_entry
 from pjrt_vendor.artifacts.recording import Key, record_plugins
-from pjrt_vendor.artifacts.sources import Origin, mirror_path
+from pjrt_vendor.artifacts.sources import Origin, find_origin, local_file, mirror_path
 from pjrt_vendor.core.errors import FindingError, UsageError, did_you_mean
 from pjrt_vendor.core.paths import inside
 from pjrt_vendor.core.platforms import host_platform
@@ -44,7 +39,7 @@ class _Job:
     platform: str
     origin: Origin
     locked: LockedPlugin
-    entry: store.Entry | None = None
+    entry: store.Unpacked | None = None
     error: Exception | None = None
 
 
@@ -58,7 +53,7 @@ def fetch_plugin(
 def select(
     project: Project, names: Sequence[str], platforms: Sequence[str] | None, session: Session
 ) -> list[tuple[Plugin, str]]:
-    """No `names` means every plugin. None for `platforms` means all that each one has."""
+    """Pair plugins with platforms. No `names` means every plugin, and no `platforms` all of its."""
     targets = []
     for plugin in _plugins(project, names):
         wanted = platforms or known_platforms(project, plugin)
@@ -90,7 +85,7 @@ def fetch_plugins(
     started = time.time()
     listings = Listings(session)
     jobs = [_plan(project, plugin, platform, listings, locked) for plugin, platform in targets]
-    _run_in_parallel(jobs, session, started)
+    _run_in_parallel(jobs, listings, started)
     if not locked:
         first = {(job.plugin.name, job.platform) for job in jobs if not job.locked.sha256}
         record_plugins(project, _hashes(project, jobs, listings), first, session)
@@ -103,7 +98,7 @@ def fetch_plugins(
 
 
 def find_plugin(project: Project, name: str) -> Plugin | None:
-    """In any letter case."""
+    """A plugin of the config by its name, in any letter case."""
     plugins = project.config.plugins
     folded = {known.casefold(): plugin for known, plugin in plugins.items()}
     return plugins.get(name) or folded.get(name.casefold())
@@ -138,13 +133,11 @@ def _plan(
             "the lock.",
             code="not-locked",
         )
-    entry = listings.entry(origin, platform, known)
-    origin = replace(origin, location=origin.location or listings.locations.get(entry.asset))
-    return _Job(plugin, platform, origin, entry)
+    return _Job(plugin, platform, origin, listings.entry(origin, platform, known))
 
 
 def _hashes(project: Project, jobs: list[_Job], listings: Listings) -> dict[Key, LockedPlugin]:
-    """Of the downloads that succeeded, whatever became of the others."""
+    """The lock entries of the downloads that succeeded, whatever became of the others."""
     hashes: dict[Key, LockedPlugin] = {}
     for job in jobs:
         if job.entry and not trusted_entry(project, job.plugin.name, job.platform, job.origin):
@@ -158,13 +151,13 @@ def _hashes(project: Project, jobs: list[_Job], listings: Listings) -> dict[Key,
     }
 
 
-def _run_in_parallel(jobs: list[_Job], session: Session, started: float) -> None:
+def _run_in_parallel(jobs: list[_Job], listings: Listings, started: float) -> None:
     waiting = iter(jobs)
 
     def work() -> None:
         for job in waiting:
             try:
-                job.entry = _obtain(job, session, started)
+                job.entry = _obtain(job, listings, started)
             except Exception as error:
                 job.error = error
 
@@ -177,16 +170,20 @@ def _run_in_parallel(jobs: list[_Job], session: Session, started: float) -> None
         thread.join()
 
 
-def _obtain(job: _Job, session: Session, started: float) -> store.Entry:
-    path, digest = job.origin.location, job.locked.sha256
-    is_local = isinstance(job.plugin.source_for(job.platform), PathSource)
-    if is_local and isinstance(path, Path) and path.is_file():
-        digest = store.verify_local(path, digest)
+def _obtain(job: _Job, listings: Listings, started: float) -> store.Unpacked:
+    wanted, source = job.locked, job.plugin.source_for(job.platform)
+    if isinstance(source, PathSource) and (path := local_file(job.origin)):
+        digest = store.verify_local(path, wanted.sha256)
+        wanted = replace(wanted, sha256=digest)
         with path.open("rb") as file:
             # A local library stays among its siblings.
             if is_bare_library(path.name, file.read(4)):
-                return store.Entry(digest, path.parent, (path.name,), archive=None)
-    return store.obtain(job.origin, job.locked.asset, digest, session, started)
+                return store.Unpacked(digest, path.parent, (path.name,), archive=None)
+    if wanted.sha256 and (unpacked := store.find(wanted.sha256)):
+        return unpacked
+    from pjrt_vendor.artifacts.install import install
+
+    return install(job.origin, wanted, listings, started)
 
 
 def _deliver(job: _Job, into: Path | None, export: Path | None) -> FetchedPlugin:

@@ -3,7 +3,8 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from pjrt_vendor.artifacts.locking import find_origin, trusted_entry
+from pjrt_vendor.artifacts.locking import trusted_entry
+from pjrt_vendor.artifacts.sources import find_origin
 from pjrt_vendor.artifacts.store import hash_mismatch
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.project import writer
@@ -18,7 +19,7 @@ Key = tuple[str, str]
 def record_plugins(
     project: Project, fetched: Mapping[Key, LockedPlugin], first: Collection[Key], session: Session
 ) -> None:
-    """`first` are those whose hash has only the download to vouch for it."""
+    """Add the hashes and say so. `first` are those that only the download vouches for."""
     if not fetched or _updated(project, fetched) == project.lock:
         return
     # Another command may have changed the project during the download.

@@ -12,14 +12,13 @@ import hashlib
 import json
 import os
 import shutil
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pjrt_vendor.artifacts.sources import Origin
+from pjrt_vendor.artifacts.streams import file_blocks
 from pjrt_vendor.core.cache import cache_dir, recall, remember
-from pjrt_vendor.core.errors import FindingError, OutsideError
+from pjrt_vendor.core.errors import FindingError
 from pjrt_vendor.core.file_lock import holding
 from pjrt_vendor.core.hashing import sha256
 from pjrt_vendor.core.paths import is_plain
@@ -31,9 +30,10 @@ RECORD = "entry.json"
 
 
 @dataclass(frozen=True)
-class Entry:
+class Unpacked:
+    """A plugin's verified files."""
+
     sha256: str
-    #: Where the files are.
     folder: Path
     #: The files and links, relative to `folder`.
     paths: tuple[str, ...]
@@ -43,30 +43,6 @@ class Entry:
 
 def plugins_dir() -> Path:
     return cache_dir() / "plugins"
-
-
-def obtain(origin: Origin, asset: str, digest: str | None, session: Session, since: float) -> Entry:
-    """The verified files, from the cache if it has them.
-
-    With no `digest`, only a download that has ended after the time `since` counts as cached.
-    """
-    if digest and (entry := _find(digest)):
-        return entry
-    key = digest or sha256(os.fsencode(f"{origin.wheel or _address(origin)} {asset}"))
-    try:
-        with _held(key, session, asset):
-            is_out_of_reach = session.offline and not isinstance(origin.location, Path)
-            known = digest or _recent_hash(key, 0 if is_out_of_reach else since)
-            if known and (entry := _find(known)):
-                return entry
-            return _install(origin, asset, digest, key, session)
-    except OSError as error:
-        raise OutsideError(
-            f"cannot put {asset} into the cache: {error.filename or plugins_dir()}: "
-            f"{error.strerror or error}",
-            hint="Fix that, or set PJRT_VENDOR_CACHE to a writable folder with room.",
-            code="disk",
-        ) from None
 
 
 def verify_local(path: Path, digest: str | None) -> str:
@@ -90,7 +66,7 @@ def lock_path(key: str) -> Path:
     return plugins_dir() / f"{key}.lock"
 
 
-def _held(key: str, session: Session, asset: str) -> contextlib.AbstractContextManager[None]:
+def held(key: str, asset: str, session: Session) -> contextlib.AbstractContextManager[None]:
     return holding(lock_path(key), lambda: session.note(f"waiting for another download of {asset}"))
 
 
@@ -108,45 +84,32 @@ def hash_mismatch(place: str, actual: str, expected: str | None) -> FindingError
     )
 
 
-def _address(origin: Origin) -> str:
-    return str(getattr(origin.location, "url", origin.location))
-
-
-def _recent_hash(key: str, since: float) -> str | None:
-    digest, _, ended = (recall(f"hashes/{key}") or b" 0").decode().partition(" ")
-    return digest if float(ended) > since else None
-
-
-def _install(origin: Origin, asset: str, digest: str | None, key: str, session: Session) -> Entry:
-    from pjrt_vendor.artifacts.download import Download
-
-    staging = plugins_dir() / f"{key}.partial"
+def stage(key: str, asset: str, session: Session) -> Path:
+    """The folder to download into. A damaged entry leaves its archive there, which may be sound."""
+    staging, damaged = plugins_dir() / f"{key}.partial", plugins_dir() / key
     staging.mkdir(exist_ok=True)
-    if digest and (plugins_dir() / digest).exists():
+    if damaged.exists():
         session.note(f"the cached {asset} is damaged; restoring it")
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-            (plugins_dir() / digest / ARCHIVE).replace(staging / ARCHIVE)
-        _remove(plugins_dir() / digest)
-    try:
-        actual, tree = Download(asset, digest, staging, session).run(origin)
-    except Exception as error:
-        is_resumable = not isinstance(error, FindingError) and _stamp(staging / ARCHIVE)[0] > 0
-        shutil.rmtree(staging / FILES if is_resumable else staging, ignore_errors=True)
-        raise
-    record = {"asset": asset, "source": origin.source, "files": tree.files, "links": tree.links}
+            (damaged / ARCHIVE).replace(staging / ARCHIVE)
+        shutil.rmtree(damaged)
+    return staging
+
+
+def install(staging: Path, digest: str, record: dict[str, Any]) -> Unpacked:
+    """Turn a verified download into the entry for `digest`, whose lock the caller holds."""
+    folder = plugins_dir() / digest
     _write_record(staging, record | {"stamps": _stamps(staging, record)})
-    with contextlib.nullcontext() if key == actual else _held(actual, session, asset):
-        if _find(actual):
-            _remove(staging)
-        else:
-            _remove(plugins_dir() / actual)
-            staging.rename(plugins_dir() / actual)
-    if not digest:
-        remember(f"hashes/{key}", f"{actual} {time.time()}".encode())
-    return _entry(plugins_dir() / actual, record)
+    if find(digest):
+        shutil.rmtree(staging)
+    else:
+        with contextlib.suppress(FileNotFoundError):
+            shutil.rmtree(folder)
+        staging.rename(folder)
+    return _unpacked(folder, record)
 
 
-def _find(digest: str) -> Entry | None:
+def find(digest: str) -> Unpacked | None:
     """The entry, if it is whole. Like git, read only the files whose size or times have moved."""
     folder = plugins_dir() / digest
     try:
@@ -158,7 +121,7 @@ def _find(digest: str) -> Entry | None:
             for path, target in record["links"].items()
         ):
             return None
-        entry = _entry(folder, record)
+        entry = _unpacked(folder, record)
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return None
     # The record's date is the last use, for `cache prune`. A read-only cache goes without.
@@ -172,8 +135,6 @@ def _find(digest: str) -> Entry | None:
 def _is_intact(folder: Path, path: str, record: dict[str, Any]) -> bool:
     from isal import isal_zlib
 
-    from pjrt_vendor.artifacts.extract.streams import file_blocks
-
     if path == ARCHIVE:
         return file_sha256(folder / path) == folder.name
     crc = 0
@@ -182,10 +143,9 @@ def _is_intact(folder: Path, path: str, record: dict[str, Any]) -> bool:
     return bool(crc == record["files"][path.removeprefix(f"{FILES}/")])
 
 
-def _entry(folder: Path, record: dict[str, Any]) -> Entry:
-    return Entry(
-        folder.name, folder / FILES, (*record["files"], *record["links"]), folder / ARCHIVE
-    )
+def _unpacked(folder: Path, record: dict[str, Any]) -> Unpacked:
+    paths = (*record["files"], *record["links"])
+    return Unpacked(folder.name, folder / FILES, paths, folder / ARCHIVE)
 
 
 def _stamps(folder: Path, record: dict[str, Any]) -> dict[str, list[int]]:
@@ -205,8 +165,3 @@ def _write_record(folder: Path, record: dict[str, Any]) -> None:
     partial = folder / f"{RECORD}.{os.urandom(4).hex()}"
     partial.write_text(json.dumps(record), "ascii")
     partial.replace(folder / RECORD)
-
-
-def _remove(folder: Path) -> None:
-    with contextlib.suppress(FileNotFoundError):
-        shutil.rmtree(folder)

@@ -1,5 +1,6 @@
 """GitHub's REST API: a convenience, for digests, private assets and short commit ids."""
 
+import math
 import os
 import re
 from dataclasses import dataclass
@@ -86,15 +87,10 @@ def _remote(url: str, accept: str) -> http.Remote:
 
 
 def _ask(remote: http.Remote, session: Session) -> "httpx.Response":
-    retries = http.Retries(session, tries=2)
-    with http.client(session) as client:
-        while True:
-            try:
-                return http.read(client, remote)
-            except http.TransientError as error:
-                if error.code == "rate-limit":
-                    error.hint = "Try again later." if token() else "Set GITHUB_TOKEN to raise it."
-                    # GitHub then asks for a minute or more, which a convenience is not worth.
-                    if error.wait is None:
-                        raise
-                retries.pause(error)
+    try:
+        # GitHub asks for a minute or more at a rate limit, which a convenience is not worth.
+        return http.fetch(remote, http.Retries(session, tries=2, rate_limit_pause=math.inf))
+    except OutsideError as error:
+        if error.code == "rate-limit" and not token():
+            error.hint = "Set GITHUB_TOKEN to raise it."
+        raise

@@ -55,17 +55,21 @@ class TransientError(OutsideError):
     wait: float | None = None
 
 
+@dataclass
 class Retries:
     """Pauses that double, until the tries are used up."""
 
-    def __init__(self, session: Session, tries: int = 5) -> None:
-        self.session = session
-        self.tries = tries
-        self.failures = 0
+    session: Session
+    tries: int = 5
+    #: The pause for a rate limit that names none. By default, it is like any other failure.
+    rate_limit_pause: float | None = None
+    failures: int = 0
 
     def pause(self, error: TransientError) -> None:
         self.failures += 1
-        seconds = 2**self.failures / 4 if error.wait is None else error.wait
+        seconds = error.wait
+        if seconds is None:
+            seconds = (error.code == "rate-limit" and self.rate_limit_pause) or 2**self.failures / 4
         if self.failures >= self.tries or seconds > _LONGEST_WAIT:
             raise error
         self.session.note(f"{error.message}; trying again in {seconds:.2g} s")
@@ -99,7 +103,7 @@ def locate(text: str, base: Path) -> Remote | Path:
 
 
 def client(session: Session, network: Network | None = None) -> "httpx.Client":
-    """Follows redirects, and drops `Authorization` when one leads to another origin."""
+    """A client that follows redirects, and drops `Authorization` on the way to another origin."""
     import httpx
 
     def announce(request: httpx.Request) -> None:
@@ -150,6 +154,12 @@ def read(
     with get(http, remote, headers) as reply:
         reply.read()
     return reply
+
+
+def fetch(remote: Remote, retries: Retries) -> "httpx.Response":
+    """One whole answer, such as an API's or an index's."""
+    with client(retries.session, remote.network) as http:
+        return retries.run(lambda: read(http, remote))
 
 
 def _trust(network: Network) -> "ssl.SSLContext":

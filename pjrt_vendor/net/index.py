@@ -1,106 +1,87 @@
-"""The files that the user's package indexes offer, found as pip would find them."""
+"""The wheels that the user's package indexes offer, found as pip would find them."""
 
+import base64
 import functools
 import json
+import netrc
+import os
 import re
-import subprocess
-import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from html.parser import HTMLParser
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urljoin, urlsplit
 
-from pjrt_vendor.core.errors import OutsideError, UsageError
+from packaging.tags import Tag
+from packaging.utils import parse_wheel_filename
+from packaging.version import Version
+
+from pjrt_vendor.core.errors import OutsideError
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.net import http
+from pjrt_vendor.net import http, pip_config
 
 _JSON = "application/vnd.pypi.simple.v1+json"
 _ACCEPT = f"{_JSON}, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1"
 
-# Only pip knows how its files, sections and variables add up. It runs in a child, since importing
-# it changes the logging of the whole process.
-_ASK_PIP = """
-import json
-from pip._internal.commands import create_command
-print(json.dumps(vars(create_command("download").parse_args([])[0]), default=str))
-"""
-
 
 @dataclass(frozen=True)
-class Link:
+class Wheel:
     filename: str
+    version: Version
+    tags: frozenset[Tag]
     location: http.Remote | Path
-    sha256: str | None = None
-    yanked: bool = False
+    sha256: str | None
+    yanked: bool
 
 
-def pages(project: str) -> list[http.Remote | Path]:
+def pages(project: str, folder: Path) -> list[http.Remote | Path]:
     """Every place that may list files of a project, the local ones first."""
-    pip = _pip_settings()
-    indexes = [] if pip["no_index"] else [pip["index_url"], *pip["extra_index_urls"]]
-    urls = [*pip["find_links"], *(f"{index.rstrip('/')}/{project}/" for index in indexes)]
-    places = [_place(url, url) for url in dict.fromkeys(urls)]
+    urls = pip_config.settings().get("find-links", "").split()
+    urls += [f"{index.rstrip('/')}/{project}/" for index in pip_config.index_urls()]
+    places = [_place(url, url, folder) for url in dict.fromkeys(urls)]
     return sorted(places, key=lambda place: isinstance(place, http.Remote))
 
 
-def links(page: http.Remote | Path, session: Session) -> list[Link]:
-    if isinstance(page, Path):
-        return list(_local_links(page))
+def wheels_on(page: http.Remote | Path, project: str, session: Session) -> list[Wheel]:
+    index_url = page.as_uri() if isinstance(page, Path) else page.url
     try:
-        with http.client(session, page.network) as client:
-            reply = http.Retries(session, 3).run(
-                lambda: http.read(client, page, {"Accept": _ACCEPT})
-            )
+        found = (_wheel(file, project, index_url, session.folder) for file in _files(page, session))
+        return [wheel for wheel in found if wheel]
+    # HTMLParser reports a bad declaration with an AssertionError.
+    except (ValueError, KeyError, TypeError, AttributeError, AssertionError, RecursionError):
+        raise OutsideError(
+            f"{http.shown(index_url)} is not a page of a package index",
+            hint="Check the index settings that `pip config list` shows.",
+        ) from None
     except OutsideError as error:
         if error.code == "not-found":
             return []
         raise
-    is_json = reply.headers.get("content-type", "").lower().startswith(_JSON)
-    return parse_page(reply.text, str(reply.url), page.url, is_json=is_json)
 
 
-def parse_page(text: str, url: str, index_url: str, *, is_json: bool = False) -> list[Link]:
-    """The wheels on a page of the simple repository API, in either of its forms."""
-    try:
-        return [
-            _link(urljoin(url, file["url"]), file, index_url)
-            for file in (json.loads(text)["files"] if is_json else _Anchors(text).files)
-        ]
-    # HTMLParser reports a bad declaration with an AssertionError.
-    except (ValueError, KeyError, TypeError, AttributeError, AssertionError, RecursionError):
-        raise OutsideError(
-            f"{http.shown(url)} is not a page of a package index",
-            hint="Check the index settings that `pip config list` shows.",
-        ) from None
-
-
-def _local_links(page: Path) -> Iterator[Link]:
-    for path in sorted(page.iterdir()) if page.is_dir() else [page]:
-        if path.suffix.lower() in (".html", ".htm") and path.is_file():
-            yield from parse_page(path.read_text("utf-8", "replace"), path.as_uri(), path.as_uri())
-        elif path.is_file():
-            yield Link(path.name, path)
-
-
-def _link(url: str, file: dict[str, Any], index_url: str) -> Link:
-    url, _, fragment = url.partition("#")
-    digest = (file.get("hashes") or {}).get("sha256") or fragment.partition("sha256=")[2]
-    if url.lower().startswith("file:") and "://" in index_url and index_url[:5].lower() != "file:":
-        raise ValueError("a server must not point at local files")
-    return Link(
-        filename=str(file.get("filename") or unquote(urlsplit(url).path.rpartition("/")[2])),
-        location=_place(url, index_url),
-        sha256=digest.lower() if re.fullmatch("[0-9a-fA-F]{64}", digest) else None,
-        yanked=file.get("yanked") not in (None, False),
-    )
+def _files(page: http.Remote | Path, session: Session) -> Iterator[dict[str, Any]]:
+    """The files of a folder or a page, as the JSON form of the simple repository API has them."""
+    if isinstance(page, Path):
+        for path in sorted(page.iterdir()) if page.is_dir() else [page]:
+            if path.suffix.lower() in (".html", ".htm") and path.is_file():
+                yield from _Anchors(path.read_text("utf-8", "replace"), path.as_uri()).files
+            elif path.is_file():
+                yield {"url": path.as_uri()}
+        return
+    asking = http.Remote(page.url, {**page.headers, "Accept": _ACCEPT}, page.network)
+    reply = http.fetch(asking, http.Retries(session, tries=3))
+    if reply.headers.get("content-type", "").lower().startswith(_JSON):
+        for file in json.loads(reply.text)["files"]:
+            yield file | {"url": urljoin(str(reply.url), file["url"])}
+    else:
+        yield from _Anchors(reply.text, str(reply.url)).files
 
 
 class _Anchors(HTMLParser):
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, url: str) -> None:
         super().__init__()
-        self.base = ""
+        self.base = url
         self.files: list[dict[str, Any]] = []
         self.feed(text)
 
@@ -108,56 +89,52 @@ class _Anchors(HTMLParser):
         values = dict(attrs)
         href = values.get("href") or ""
         if tag == "base":
-            self.base = self.base or href
+            self.base = urljoin(self.base, href)
         elif tag == "a" and ".whl" in href:
-            url = urljoin(self.base, href) if self.base else href
-            self.files.append({"url": url, "yanked": "data-yanked" in values})
+            self.files.append({"url": urljoin(self.base, href), "yanked": "data-yanked" in values})
 
 
-def _place(url: str, index_url: str) -> http.Remote | Path:
+def _wheel(file: dict[str, Any], project: str, index_url: str, folder: Path) -> Wheel | None:
+    url, _, fragment = file["url"].partition("#")
+    filename = str(file.get("filename") or unquote(urlsplit(url).path.rpartition("/")[2]))
+    try:
+        name, version, _, tags = parse_wheel_filename(filename)
+    except ValueError:
+        return None
+    if name != project or not re.fullmatch(r"[\w.+!-]+", filename):
+        return None
+    place = _place(url, index_url, folder)
+    if isinstance(place, Path) and not index_url.startswith("file:"):
+        raise ValueError("a server must not point at local files")
+    digest = (file.get("hashes") or {}).get("sha256") or fragment.partition("sha256=")[2]
+    digest = digest.lower() if re.fullmatch("[0-9a-fA-F]{64}", digest) else None
+    return Wheel(filename, version, tags, place, digest, file.get("yanked") not in (None, False))
+
+
+def _place(url: str, index_url: str, folder: Path) -> http.Remote | Path:
     """A URL with pip's network settings, and the login that belongs to its host."""
-    place = http.locate(url, Path.cwd())
-    if isinstance(place, Path):
-        return place
-    pip = _pip_settings()
+    if isinstance(path := http.locate(url, folder), Path):
+        return path
+    pip = pip_config.settings()
     target, index = urlsplit(url), urlsplit(index_url)
     host = target.netloc.rpartition("@")[2]
     if (target.scheme, target.netloc) == (index.scheme, index.netloc.rpartition("@")[2]):
         url = target._replace(netloc=index.netloc).geturl()
-    proxy = pip["proxy"] or None
+    proxy, timeout = pip.get("proxy"), pip.get("timeout") or pip.get("default-timeout") or 0
     network = http.Network(
-        cert=pip["cert"],
-        client_cert=pip["client_cert"],
+        cert=os.path.expanduser(pip.get("cert", "")),  # noqa: PTH111
+        client_cert=os.path.expanduser(pip.get("client-cert", "")),  # noqa: PTH111
         proxy=proxy if proxy is None or "://" in proxy else f"http://{proxy}",
-        verify=not {host, target.hostname} & set(pip["trusted_hosts"]),
-        timeout=max(pip["timeout"], http.Network.timeout),
+        verify=not {host, target.hostname} & set(pip.get("trusted-host", "").split()),
+        timeout=max(float(timeout), http.Network.timeout),
     )
-    return replace(place, url=url, headers=_netrc_login(target.hostname or ""), network=network)
+    return http.Remote(url, _netrc_login(target.hostname or ""), network)
 
 
 @functools.cache
 def _netrc_login(host: str) -> dict[str, str]:
-    import base64
-    import netrc
-    import os
-
     try:
         user, _, password = netrc.netrc(os.environ.get("NETRC")).hosts[host]
     except (OSError, KeyError, UnicodeError, netrc.NetrcParseError):
         return {}
     return {"Authorization": "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()}
-
-
-@functools.cache
-def _pip_settings() -> Any:
-    done = subprocess.run(
-        [sys.executable, "-P", "-c", _ASK_PIP], capture_output=True, text=True, errors="replace"
-    )
-    if done.returncode:
-        reason = (done.stderr.strip() or done.stdout.strip()).rpartition("\n")[2]
-        raise UsageError(
-            f"pip's settings cannot be read: {reason}",
-            hint="`pip config debug` lists its files and variables.",
-            code="pip-config",
-        )
-    return json.loads(done.stdout.splitlines()[-1])

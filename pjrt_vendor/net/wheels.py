@@ -1,12 +1,13 @@
 """Find a wheel for any platform, and read it without installing it."""
 
+import functools
 import io
 import re
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from email import message_from_bytes
 from email.message import Message
 from pathlib import Path
@@ -14,12 +15,12 @@ from typing import IO, TYPE_CHECKING, Any
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.tags import Tag
-from packaging.utils import canonicalize_name, parse_wheel_filename
-from packaging.version import Version
+from packaging.utils import canonicalize_name
 
 from pjrt_vendor.core.errors import ConfigError, FindingError, OutsideError, offline_error
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.net import http, index
+from pjrt_vendor.net.index import Wheel
 
 if TYPE_CHECKING:
     import httpx
@@ -36,40 +37,60 @@ _OLD_MANYLINUX = {"manylinux1": (2, 5), "manylinux2010": (2, 12), "manylinux2014
 _INDEX_HINT = "Check the name, the version, and the index settings that `pip config list` shows."
 
 
-@dataclass(frozen=True)
-class Wheel:
-    version: Version
-    tags: frozenset[Tag]
-    link: index.Link
-
-    @property
-    def filename(self) -> str:
-        return self.link.filename
-
-
 def find_wheel(requirement: str, platform: str, session: Session) -> Wheel:
-    wheel = choose_wheel(list_wheels(requirement, session), requirement, platform)
-    return warn_if_yanked(wheel, session)
+    return WheelFinder(session).best(requirement, platform)
 
 
-def list_wheels(requirement: str, session: Session) -> list[Wheel]:
-    """Every wheel of the project that `requirement` names, whatever its version."""
-    failures: list[OutsideError] = []
-    wheels = list(_offered(requirement, session, failures))
-    specifier = _parse(requirement).specifier
-    if failures and not any(specifier.filter(wheel.version for wheel in wheels)):
-        raise failures[0]
-    for failure in failures:
-        if failure.code != "offline":
-            session.warn(f"left out an index: {failure.message}")
-    return wheels
+class WheelFinder:
+    """Searches the user's indexes, reading each page once."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self._pages: dict[object, tuple[list[Wheel], list[OutsideError]]] = {}
+        self._warn_once = functools.cache(session.warn)
+
+    def best(self, requirement: str, platform: str) -> Wheel:
+        failures: list[OutsideError] = []
+        wheels = list(self._offered(requirement, failures))
+        if failures and not any(_parse(requirement).specifier.filter(w.version for w in wheels)):
+            raise failures[0]
+        for failure in failures:
+            if failure.code != "offline":
+                self._warn_once(f"left out an index: {failure.message}")
+        return self._taken(_choose(wheels, requirement, platform))
+
+    def named(self, requirement: str, filename: str) -> Wheel:
+        failures: list[OutsideError] = []
+        for wheel in self._offered(requirement, failures):
+            if wheel.filename == filename:
+                return self._taken(wheel)
+        absent = OutsideError(f"no index has {filename}", hint=_INDEX_HINT, code="not-found")
+        raise failures[0] if failures else absent
+
+    def _offered(self, requirement: str, failures: list[OutsideError]) -> Iterator[Wheel]:
+        project = canonicalize_name(_parse(requirement).name)
+        for page in index.pages(project, self.session.folder):
+            if (key := (getattr(page, "url", page), project)) not in self._pages:
+                try:
+                    if self.session.offline and isinstance(page, http.Remote):
+                        raise offline_error(requirement)
+                    self._pages[key] = index.wheels_on(page, project, self.session), []
+                except OutsideError as error:
+                    self._pages[key] = [], [error]
+            failures += self._pages[key][1]
+            yield from self._pages[key][0]
+
+    def _taken(self, wheel: Wheel) -> Wheel:
+        if wheel.yanked:
+            self._warn_once(f"{wheel.filename} was yanked from its index; look for another version")
+        return wheel
 
 
-def choose_wheel(wheels: list[Wheel], requirement: str, platform: str) -> Wheel:
+def _choose(wheels: list[Wheel], requirement: str, platform: str) -> Wheel:
     """The newest wheel that fits. Which Python runs this has no say, so every machine agrees."""
     specifier = _parse(requirement).specifier
     is_exact = any(s.operator in ("==", "===") and "*" not in s.version for s in specifier)
-    allowed = [wheel for wheel in wheels if is_exact or not wheel.link.yanked]
+    allowed = [wheel for wheel in wheels if is_exact or not wheel.yanked]
     usable = [wheel for wheel in allowed if _fit(wheel, platform)]
     versions = set(specifier.filter(wheel.version for wheel in usable))
     if not versions:
@@ -83,24 +104,14 @@ def choose_wheel(wheels: list[Wheel], requirement: str, platform: str) -> Wheel:
         )
     return max(
         (wheel for wheel in usable if wheel.version in versions),
-        key=lambda w: (not w.link.yanked, w.version, _fit(w, platform), w.filename),
+        key=lambda w: (not w.yanked, w.version, _fit(w, platform), w.filename),
     )
-
-
-def find_locked_wheel(requirement: str, filename: str, session: Session) -> Wheel:
-    failures: list[OutsideError] = []
-    for wheel in _offered(requirement, session, failures):
-        if wheel.filename == filename:
-            return warn_if_yanked(wheel, session)
-    if failures:
-        raise failures[0]
-    raise OutsideError(f"no index has {filename}", hint=_INDEX_HINT, code="not-found")
 
 
 @contextmanager
 def open_wheel(wheel: Wheel, session: Session) -> Iterator[zipfile.ZipFile]:
-    """Only the parts that are read are downloaded, if the server takes range requests."""
-    place = wheel.link.location
+    """Open a wheel. Only the parts that are read are downloaded, if the server takes ranges."""
+    place = wheel.location
     try:
         with ExitStack() as stack:
             file = place if isinstance(place, Path) else _open_remote(place, session, stack)
@@ -132,27 +143,8 @@ def _parse(requirement: str) -> Requirement:
     )
 
 
-def _offered(requirement: str, session: Session, failures: list[OutsideError]) -> Iterator[Wheel]:
-    project = canonicalize_name(_parse(requirement).name)
-    for page in index.pages(project):
-        try:
-            if session.offline and isinstance(page, http.Remote):
-                raise offline_error(requirement)
-            links = index.links(page, session)
-        except OutsideError as error:
-            failures.append(error)
-            continue
-        for link in links:
-            try:
-                name, version, _, tags = parse_wheel_filename(link.filename)
-            except ValueError:
-                continue
-            if name == project and re.fullmatch(r"[\w.+!-]+", link.filename):
-                yield Wheel(version, tags, link)
-
-
 def _fit(wheel: Wheel, platform: str) -> tuple[int, ...]:
-    """Empty for another platform's wheel, and greatest for the one that runs on most machines."""
+    """Rank a wheel by how many machines it runs on. Empty for another platform's."""
 
     def rank(tag: Tag) -> tuple[int, ...]:
         if not re.fullmatch(_PLATFORM_TAGS.get(platform, ""), tag.platform):
@@ -165,15 +157,7 @@ def _fit(wheel: Wheel, platform: str) -> tuple[int, ...]:
     return max(map(rank, wheel.tags))
 
 
-def warn_if_yanked(wheel: Wheel, session: Session) -> Wheel:
-    if wheel.link.yanked:
-        session.warn(f"{wheel.filename} was yanked from its index; look for another version")
-    return wheel
-
-
 def _open_remote(remote: http.Remote, session: Session, stack: ExitStack) -> IO[bytes]:
-    import tempfile
-
     client = stack.enter_context(http.client(session, remote.network))
 
     def attempt() -> IO[bytes]:
@@ -222,8 +206,3 @@ class _RemoteFile(io.RawIOBase):
         buffer[: len(data)] = data
         self.position = end
         return len(data)
-
-    def readall(self) -> bytes:
-        buffer = bytearray(max(self.size - self.position, 0))
-        self.readinto(buffer)
-        return bytes(buffer)

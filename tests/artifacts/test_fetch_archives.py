@@ -10,6 +10,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -193,23 +194,40 @@ def test_any_chunking_gives_the_same_files(tmp_path_factory, files, pack, chunk)
     assert extract(tmp_path_factory.mktemp("chunks"), pack(files), chunk) == files
 
 
-_SOUND = {"d/lib.so": b"abc" * 50, "é" * 60: b"text"}, link("d/link", "lib.so")
+_FILES = {"d/lib.so": b"abc" * 50, "é" * 60: b"text", "last": b"end"}
+
+
+def _checksummed_zst(files, *members):
+    return zstandard.ZstdCompressor(write_checksum=True).compress(tar(files, *members))
 
 
 @settings(max_examples=300)
 @given(
-    pack=st.sampled_from([tar, tar_gz, tar_zst, zipped]),
-    edits=st.lists(st.tuples(st.integers(0, 3000), st.binary(max_size=4)), min_size=1, max_size=4),
+    pack=st.sampled_from([tar, tar_gz, _checksummed_zst, zipped]),
+    edits=st.lists(st.tuples(st.integers(0, 5000), st.binary(max_size=4)), min_size=1, max_size=4),
 )
 def test_damage_is_a_clear_error_or_harmless(tmp_path_factory, pack, edits):
-    data = bytearray(pack(*_SOUND))
+    sound = pack(_FILES, link("d/link", "lib.so"))
+    data = bytearray(sound)
     for at, new in edits:
         data[at % len(data) : at % len(data) + max(len(new), 1)] = new
     folder = tmp_path_factory.mktemp("damage")
     try:
-        extract(folder, gzip.compress(data) if pack is tar else bytes(data))
-        code = None
+        files = extract(folder, gzip.compress(data) if pack is tar else bytes(data))
     except VendorError as error:
-        code = error.code
-    assert code in (None, "bad-archive", "unsafe-path", "too-large")
+        assert error.code in ("bad-archive", "unsafe-path", "too-large")  # noqa: PT017
+    else:
+        if pack is tar:
+            # A tar's own checksums cover only its headers.
+            assert list(map(len, files.values())) == list(map(len, _FILES.values()))
+            assert all(content in data for content in files.values())
+        else:
+            # A zip's mode bits have no checksum, so its link may turn into a file.
+            assert {name: files[name] for name in files if name != "d/link"} == _FILES
     assert {path.name for path in folder.iterdir()} == {"archive", "files"}
+
+
+def test_a_tar_header_past_the_limit_is_not_read(tmp_path):
+    header = member("huge", tarfile.XHDTYPE, size=1 << 30).tobuf()
+    with pytest.raises(VendorError, match="a header is too large"):
+        extract(tmp_path, gzip.compress(header + bytes(3 << 20)))

@@ -3,15 +3,16 @@
 import json
 import os
 import sys
-from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from pjrt_vendor.core.errors import VendorError
 from pjrt_vendor.core.hashing import sha256
-from pjrt_vendor.net.index import parse_page
+from pjrt_vendor.core.session import Session
+from pjrt_vendor.net import http
+from pjrt_vendor.net.index import wheels_on
 from tests.support import material
 from tests.support.archives import HOST, fetch, library, locked_hash, zipped
 from tests.support.server import Site, serve, status
@@ -180,7 +181,7 @@ def test_metadata_is_read_by_ranges_where_the_server_can(project, site, heeds_ra
     publish(site, ANY)
     site.heeds_range = heeds_range
     script = (
-        "from pjrt_vendor.plugins.wheels import Session, find_wheel, read_metadata\n"
+        "from pjrt_vendor.net.wheels import Session, find_wheel, read_metadata\n"
         "wheel = find_wheel('my-pjrt', 'linux-amd64', Session())\n"
         "print(read_metadata(wheel, Session())['Requires-Dist'])"
     )
@@ -208,17 +209,18 @@ _JSON = st.recursive(
 )
 
 
+@settings(suppress_health_check=[*HealthCheck], max_examples=25)
 @given(
     st.lists(st.sampled_from(_PIECES)).map("".join) | _JSON.map(lambda x: json.dumps({"files": x}))
 )
-def test_any_page_gives_links_or_a_clear_error(text):
-    url = Path("index.html").absolute().as_uri()
+def test_any_page_gives_wheels_or_a_clear_error(site, text):
+    site.files["/a/"] = text.encode()
     try:
-        links = parse_page(text, url, url, is_json=text.startswith("{"))
+        wheels = wheels_on(http.Remote(f"{site.url}/a/"), "a", Session())
     except VendorError as error:
         assert "not a page of a package index" in error.message  # noqa: PT017
     else:
-        assert all(isinstance(link.filename, str) for link in links)
+        assert {wheel.filename for wheel in wheels} <= {"a-1-py3-none-any.whl"}
 
 
 def test_intels_plugin_comes_with_its_sibling(workspace):

@@ -4,48 +4,47 @@ import errno
 import io
 import itertools
 import stat
-import struct
 import tarfile
 import zipfile
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import Any
 
+import zstandard
 from isal import igzip, isal_zlib
 
-from pjrt_vendor.artifacts.extract.streams import BLOCK, Chunks, Reader, ahead, blocks
 from pjrt_vendor.artifacts.extract.tree import MOST_BYTES, Tree
 from pjrt_vendor.artifacts.library import is_bare_library
+from pjrt_vendor.artifacts.streams import BLOCK, ChunkFile, ahead, blocks
 from pjrt_vendor.core.errors import FindingError
 
-_GZIP_HEADER = b"\x1f\x8b\x08" + bytes(7)
-# tarfile and zipfile read these into memory whole, whatever size they claim.
-_LARGEST_TAR_HEADER = 1 << 20
+# zipfile reads the list of members into memory whole, whatever size it claims.
 _LARGEST_ZIP_INDEX = 16 << 20
 _DAMAGE: tuple[Any, ...] = (
-    *(tarfile.TarError, zipfile.BadZipFile, igzip.BadGzipFile, isal_zlib.error, struct.error),
-    *(EOFError, ValueError, OverflowError, RuntimeError),
+    *(tarfile.TarError, zipfile.BadZipFile, igzip.BadGzipFile, zstandard.ZstdError),
+    *(zlib.error, isal_zlib.error, EOFError, ValueError, OverflowError, RuntimeError),
 )
 _NAME_CLASHES = (errno.EEXIST, errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG)
 
 
 def unpack(chunks: Iterator[bytes], archive: Path, tree: Tree) -> None:
-    """`archive` holds all the bytes once `chunks` ends. A zip file is read from there."""
+    """Fill `tree`. `archive` holds all the bytes once `chunks` ends; a zip is read from there."""
     head = b""
-    while len(head) < 4 and (chunk := next(chunks, None)) is not None:
+    while len(head) < 4 and (chunk := next(chunks, b"")):
         head += chunk
-    whole = itertools.chain([head], chunks)
+    whole: Any = ChunkFile(itertools.chain([head], chunks))
     try:
-        if head.startswith(_GZIP_HEADER[:2]):
-            _untar(_gunzip(whole), tree)
+        if head.startswith(b"\x1f\x8b"):
+            _untar(igzip.IGzipFile(fileobj=whole, mode="rb"), tree)  # type: ignore[no-untyped-call]
         elif head.startswith((b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")):
-            _untar(_unzstd(whole), tree)
+            _untar(zstandard.ZstdDecompressor().stream_reader(whole, read_across_frames=True), tree)
         elif head.startswith(b"PK"):
             for _ in chunks:
                 pass
             _unzip(archive, tree)
         elif is_bare_library(tree.asset, head):
-            tree.add_file(tree.asset, 0o755, whole)
+            tree.add_file(tree.asset, 0o755, blocks(whole.read))
         else:
             raise ValueError("it is a web page" if head.lstrip()[:1] == b"<" else "unknown format")
         tree.finish()
@@ -65,43 +64,24 @@ def _bad_archive(asset: str, reason: str) -> FindingError:
     )
 
 
-def _gunzip(chunks: Iterator[bytes]) -> Chunks:
-    with igzip.IGzipFile(fileobj=cast(Any, Reader(chunks)), mode="rb") as file:  # type: ignore[no-untyped-call]
-        yield from blocks(file.read, 4 * BLOCK)
-
-
-def _unzstd(chunks: Iterator[bytes]) -> Chunks:
-    import zstandard
-
-    source = cast(IO[bytes], Reader(chunks))
-    file = zstandard.ZstdDecompressor().stream_reader(source, read_across_frames=True)
-    try:
-        yield from blocks(file.read, 4 * BLOCK)
-    except zstandard.ZstdError as error:
-        raise ValueError(str(error)) from None
-
-
-class _TarReader(Reader):
-    def read(self, size: int) -> bytes:
-        if size > _LARGEST_TAR_HEADER:
-            raise ValueError("a header is too large")
-        return super().read(size)
-
-
-def _untar(content: Chunks, tree: Tree) -> None:
-    with ahead(content, depth=4) as chunks:
-        stream = _TarReader(chunks)
-        with tarfile.TarFile(fileobj=cast(IO[bytes], stream), encoding="utf-8") as tar:
+def _untar(content: Any, tree: Tree) -> None:
+    """Read headers with tarfile, and content past it: its stream mode copies each byte 4 times."""
+    with ahead(blocks(content.read, 4 * BLOCK), depth=4) as chunks:
+        stream: Any = ChunkFile(chunks)
+        with tarfile.TarFile(fileobj=stream, encoding="utf-8") as tar:
             while member := tar.next():
                 tar.members.clear()  # type: ignore[attr-defined]
                 tree.check_room(member.size)
                 _add_tar_member(tar, member, stream, tree)
+        # tarfile takes a damaged header for the end, but only zeros follow the real one.
+        if any(stream.read(tarfile.BLOCKSIZE)):
+            raise ValueError("a header is damaged")
         # The checksum of the compressed stream is at its very end.
         stream.seek(max(MOST_BYTES, stream.tell()))
 
 
 def _add_tar_member(
-    tar: tarfile.TarFile, member: tarfile.TarInfo, stream: Reader, tree: Tree
+    tar: tarfile.TarFile, member: tarfile.TarInfo, stream: ChunkFile, tree: Tree
 ) -> None:
     if member.isdir():
         tree.add_folder(member.name)
@@ -117,7 +97,7 @@ def _add_tar_member(
         raise tree.refusal(member.name, "is a device or a pipe")
 
 
-class _ZipReader(io.FileIO):
+class _ZipStream(io.FileIO):
     def read(self, size: int | None = -1) -> bytes:
         if (size or 0) > _LARGEST_ZIP_INDEX:
             raise ValueError("its list of members is too large")
@@ -125,35 +105,21 @@ class _ZipReader(io.FileIO):
 
 
 def _unzip(archive: Path, tree: Tree) -> None:
-    with _ZipReader(archive) as file, zipfile.ZipFile(file) as zipped:
+    """`ZipFile.extract` would lose links and executable bits."""
+    with _ZipStream(archive) as stream, zipfile.ZipFile(stream) as zipped:
         members = zipped.infolist()
         tree.check_room(sum(member.file_size for member in members), len(members))
         for member in members:
-            mode = member.external_attr >> 16
-            content = _zip_content(zipped, member, file)
-            if member.filename.endswith(("/", "\\")):
-                tree.add_folder(member.filename)
-            elif stat.S_ISLNK(mode):
-                tree.add_link(member.filename, Reader(content).read(4096).decode())
-            elif member.file_size < BLOCK:
-                tree.add_file(member.filename, mode, content)
-            else:
-                with ahead(content, depth=4) as chunks:
-                    tree.add_file(member.filename, mode, chunks)
-
-
-def _zip_content(zipped: zipfile.ZipFile, member: zipfile.ZipInfo, file: io.FileIO) -> Chunks:
-    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise ValueError(f"{member.filename} is compressed with something other than deflate")
-    if member.header_offset < 0:
-        raise ValueError(f"{member.filename} starts before the file does")
-    with zipped.open(member) as stored:
-        if member.compress_type == zipfile.ZIP_STORED:
-            yield from blocks(stored.read)
-            return
-    # zipfile has checked the header, but its inflater is slow. Framed as gzip, isal does the work.
-    file.seek(member.header_offset + 26)
-    file.seek(sum(struct.unpack("<HH", file.read(4))), io.SEEK_CUR)
-    deflated = map(bytes, Reader(blocks(file.read)).pieces(member.compress_size))
-    trailer = struct.pack("<II", member.CRC, member.file_size & 0xFFFFFFFF)
-    yield from _gunzip(itertools.chain([_GZIP_HEADER], deflated, [trailer]))
+            name, mode = member.filename, member.external_attr >> 16
+            # zipfile expands the other methods in memory, without a limit.
+            if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise ValueError(f"{name} is compressed with something other than deflate")
+            if member.header_offset < 0:
+                raise ValueError(f"{name} starts before the file does")
+            with zipped.open(member) as file:
+                if name.endswith(("/", "\\")):
+                    tree.add_folder(name)
+                elif stat.S_ISLNK(mode):
+                    tree.add_link(name, file.read(4096).decode())
+                else:
+                    tree.add_file(name, mode, blocks(file.read))

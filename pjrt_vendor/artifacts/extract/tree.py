@@ -2,14 +2,13 @@
 
 import os
 import posixpath
-import shutil
 import sys
 from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
 
 from isal import isal_zlib
 
-from pjrt_vendor.artifacts.extract.streams import file_blocks
+from pjrt_vendor.artifacts.streams import file_blocks
 from pjrt_vendor.core.errors import FindingError
 from pjrt_vendor.core.paths import is_plain
 
@@ -18,7 +17,7 @@ MOST_MEMBERS = 50_000
 
 
 class Tree:
-    """Links are made last, so nothing is ever written through one."""
+    """Writes an archive's members. Links are made last, so nothing is written through one."""
 
     def __init__(self, folder: Path, asset: str) -> None:
         self.folder = folder
@@ -62,7 +61,7 @@ class Tree:
 
     def add_link(self, name: str, target: str) -> None:
         path = self._admit(name)
-        end = posixpath.normpath(posixpath.join(posixpath.dirname(path), target))
+        end = _follow(path, target)
         if not target or PureWindowsPath(target).anchor or not (end == "." or is_plain(end)):
             raise self.refusal(name, f"is a link to {target}, outside the folder")
         self.links[path] = target
@@ -89,17 +88,15 @@ class Tree:
         )
 
     def _copy_links(self) -> None:
-        """Windows lets few users make links."""
+        """Stand in for links on Windows, which lets few users make them."""
         links, self.links = self.links, {}
         for path in links:
             end = path
             for _ in range(40):
-                if end in links:
-                    end = posixpath.normpath(posixpath.join(posixpath.dirname(end), links[end]))
+                end = _follow(end, links[end]) if end in links else end
             if end in self.files:
                 (self.folder / path).unlink(missing_ok=True)
-                shutil.copy(self.folder / end, self.folder / path)
-                self.files[path] = self.files[end]
+                self.add_hard_link(path, end, 0o755)
 
     def _admit(self, name: str, *, is_folder: bool = False) -> str:
         self._members += 1
@@ -119,6 +116,10 @@ class Tree:
     def _path(name: str) -> str:
         parts = name.replace("\\", "/").split("/")
         return "/".join(part for part in parts if part not in ("", "."))
+
+
+def _follow(link: str, target: str) -> str:
+    return posixpath.normpath(posixpath.join(posixpath.dirname(link), target))
 
 
 def check_size(asset: str, size: int) -> None:

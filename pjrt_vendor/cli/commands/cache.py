@@ -9,6 +9,7 @@ from pjrt_vendor.cli.command import command
 from pjrt_vendor.cli.terminal import Terminal
 from pjrt_vendor.core.cache import cache_dir
 from pjrt_vendor.core.errors import UsageError
+from pjrt_vendor.project.project import find_project
 
 _DEFAULT_DAYS = 30
 
@@ -51,7 +52,8 @@ def prune(
     if everything and older_than is not None:
         raise UsageError("--all and --older-than exclude each other", hint="Give one.")
     days = _DEFAULT_DAYS if older_than is None else older_than
-    items = prune_cache(None if everything else days, terminal, dry_run=dry_run)
+    project = None if everything else find_project(terminal.folder, terminal)
+    items = prune_cache(None if everything else days, project, terminal, dry_run=dry_run)
     _show(terminal, "removed", items)
     if items:
         terminal.line("Would free " if dry_run else "Freed ", (_total(items), "bold"))

@@ -1,12 +1,14 @@
-"""Bytes on their way through threads, a few blocks at a time."""
+"""Pass bytes between threads a few blocks at a time, so that download and unpacking overlap."""
 
 import contextlib
 import queue
 import threading
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 
 BLOCK = 1 << 18
+#: tarfile reads a header into memory whole, whatever size it claims.
+LARGEST_READ = 1 << 20
 
 Chunks = Generator[bytes, None, None]
 
@@ -61,27 +63,23 @@ def ahead(chunks: Chunks, depth: int) -> Iterator[Iterator[bytes]]:
     finish()
 
 
-class Reader:
-    """Chunks as a file that only goes forward."""
+class ChunkFile:
+    """Chunks as a file that only goes forward, for the libraries that want one."""
 
-    def __init__(self, chunks: Iterable[bytes]) -> None:
-        self._chunks = iter(chunks)
-        self._rest = memoryview(b"")
-        self._position = 0
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks, self._rest, self._position = chunks, memoryview(b""), 0
 
     def pieces(self, size: int) -> Iterator[memoryview]:
         """The next `size` bytes, or as many as there are, without a copy."""
-        while size > 0:
-            if not self._rest:
-                if (chunk := next(self._chunks, None)) is None:
-                    return
-                self._rest = memoryview(chunk)
-            piece, self._rest = self._rest[:size], self._rest[size:]
+        while size > 0 and (rest := self._rest or memoryview(next(self._chunks, b""))):
+            piece, self._rest = rest[:size], rest[size:]
             self._position += len(piece)
             size -= len(piece)
             yield piece
 
     def read(self, size: int) -> bytes:
+        if size > LARGEST_READ:
+            raise ValueError("a header is too large")
         return b"".join(self.pieces(size))
 
     def readinto(self, buffer: memoryview) -> int:
