@@ -25,10 +25,13 @@ class Pin:
 
 @dataclass(frozen=True)
 class LockedFile:
-    #: `headers`, `protos` or `license`.
+    #: `headers`, `protos`, `license` or `copy`.
     group: str
     upstream: str
     sha256: str
+    #: The hashes of what the file's `filter` read and wrote.
+    filter_input: str | None = None
+    filter_output: str | None = None
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,8 @@ class Lock:
     cuda_release: str | None = None
     #: The cuda plugin's versions of `cuda`, `cudnn`, `nccl` and `nvshmem`.
     cuda: Mapping[str, str] = field(default_factory=dict)
+    #: The values that come from upstream's files or from downloads, so that `check` is offline.
+    values: Mapping[str, str] = field(default_factory=dict)
     config: Mapping[str, str] = field(default_factory=dict)
     patches: Mapping[str, str] = field(default_factory=dict)
     files: Mapping[str, LockedFile] = field(default_factory=dict)
@@ -74,7 +79,7 @@ class Lock:
     @property
     def template_values(self) -> dict[str, str]:
         """What `{release}` and its like stand for, in a `[[bump]]` or a plugin's URL."""
-        return pin_values(self.commit, self.release, self.api_version, self.cuda)
+        return pin_values(self.commit, self.release, self.api_version, self.cuda) | {**self.values}
 
     @property
     def owned(self) -> dict[str, str]:
@@ -134,6 +139,7 @@ def _read(top: toml.Table) -> Lock:
         release=top.table("releases").word("release"),
         cuda_release=top.table("releases").word("cuda_release"),
         cuda=top.string_map("cuda"),
+        values=top.string_map("values"),
         config=top.string_map("config"),
         patches=top.string_map("patches"),
         files={path: _file(table) for path, table in top.named_tables("files").items()},
@@ -154,7 +160,11 @@ def _read(top: toml.Table) -> Lock:
 
 def _file(table: toml.Table) -> LockedFile:
     return LockedFile(
-        table.required("group", str), table.required("upstream", str), _hex(table, "sha256", 64)
+        group=table.required("group", str),
+        upstream=table.required("upstream", str),
+        sha256=_hex(table, "sha256", 64),
+        filter_input=table.word("filter_input"),
+        filter_output=table.word("filter_output"),
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
 from pjrt_vendor.core.errors import VendorError
 from pjrt_vendor.project.lock import Pin
@@ -29,6 +30,8 @@ class Outcome:
     plan: Plan = field(default_factory=Plan)
     comparison: Comparison = field(default_factory=Comparison)
     conflicts: Sequence[Conflict] = ()
+    downgrade: bool = False
+    tests: Sequence[Any] = ()
 
     @property
     def patches(self) -> Sequence[PatchOutcome]:
