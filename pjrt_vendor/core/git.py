@@ -1,30 +1,104 @@
-"""Run git as a child process."""
+"""Run git as a child process, within limits, and leave none of its processes behind."""
 
 import os
 import subprocess
+import tempfile
+import threading
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
+from pjrt_vendor.core.cancellation import pause, stop_process_tree
 from pjrt_vendor.core.errors import OutsideError
+
+OUTPUT_LIMIT = 500_000_000
+MESSAGE_LIMIT = 20_000_000
+_MESSAGE_TAIL = 16_000
+_POLL_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
 class GitResult:
     status: int
     out: bytes
+    #: The end of git's messages.
     err: str
 
 
+class StalledError(OutsideError):
+    """Git printed nothing for longer than it was allowed to."""
+
+
 def run_git(
-    *args: str | Path, stdin: bytes = b"", env: Mapping[str, str] | None = None
+    *args: str | Path,
+    stdin: bytes = b"",
+    env: Mapping[str, str | None] | None = None,
+    stall_seconds: float = float("inf"),
 ) -> GitResult:
+    """Run git to its end. `env` adds to our environment, and None there removes a variable."""
+    pause()
     # Callers tell git's failures apart by their English wording.
-    env = {**os.environ, "LC_ALL": "C", "LANGUAGE": "C", **(env or {})}
-    try:
-        done = subprocess.run(["git", *args], input=stdin, capture_output=True, env=env)
-    except OSError:
-        raise OutsideError(
-            "git is not installed, or cannot be run", hint="Put git on PATH.", code="git"
-        ) from None
-    return GitResult(done.returncode, done.stdout, done.stderr.decode(errors="replace").strip())
+    variables = {**os.environ, "LC_ALL": "C", "LANGUAGE": "C", **(env or {})}
+    # Unlike pipes, files need no reader, and an ssh master that outlives git cannot block us.
+    with (
+        tempfile.TemporaryFile() as given,
+        tempfile.TemporaryFile() as out,
+        tempfile.TemporaryFile() as err,
+    ):
+        given.write(stdin)
+        given.seek(0)
+        try:
+            process = subprocess.Popen(
+                ["git", *args],
+                stdin=given,
+                stdout=out,
+                stderr=err,
+                env={name: value for name, value in variables.items() if value is not None},
+            )
+        except OSError as error:
+            raise OutsideError(
+                f"git is not installed, or cannot be run: {error.strerror}",
+                hint="Put git on PATH.",
+                code="git",
+            ) from None
+        # Git stays in our process group, so that a password prompt can use the terminal.
+        try:
+            _watch(process, out, err, stall_seconds)
+        except BaseException:
+            stop_process_tree(process)
+            raise
+        out.seek(0)
+        err.seek(max(_size(err) - _MESSAGE_TAIL, 0))
+        return GitResult(process.wait(), out.read(), err.read().decode(errors="replace").strip())
+
+
+def _watch(
+    process: subprocess.Popen[bytes], out: IO[bytes], err: IO[bytes], stall_seconds: float
+) -> None:
+    """Return when git has ended. Raise if it stalls or floods, or this thread is cancelled."""
+    # `Popen.wait` with a timeout would notice the end up to 50 ms late; joining a thread does not.
+    waiter = threading.Thread(target=process.wait, daemon=True)
+    waiter.start()
+    printed, since = 0, time.monotonic()
+    while True:
+        waiter.join(_POLL_SECONDS)
+        for stream, limit in ((out, OUTPUT_LIMIT), (err, MESSAGE_LIMIT)):
+            if _size(stream) > limit:
+                raise OutsideError(
+                    f"git printed more than its limit of {limit // 10**6} MB",
+                    hint="Check the repository's URL, and that no root matches very large files.",
+                    code="git",
+                )
+        if not waiter.is_alive():
+            return
+        pause()
+        if (size := _size(out) + _size(err)) > printed:
+            printed, since = size, time.monotonic()
+        elif time.monotonic() - since > stall_seconds:
+            raise StalledError(f"git made no progress for {stall_seconds:g} s", code="git")
+
+
+def _size(stream: IO[bytes]) -> int:
+    return os.fstat(stream.fileno()).st_size

@@ -3,12 +3,14 @@
 import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from functools import cache
 
 from pjrt_vendor.core.errors import ConfigError, did_you_mean
+from pjrt_vendor.core.globs import is_glob, matches_any, translate
 from pjrt_vendor.project.config.files import FileSet
 from pjrt_vendor.upstream.moves import likely_homes
 from pjrt_vendor.upstream.snapshot import Snapshot
+
+__all__ = ["USUAL_ROOTS", "Groups", "collect", "is_glob", "matches_any", "merged", "references"]
 
 #: Group (`headers`, `protos`), then upstream path, then content.
 Groups = dict[str, dict[str, bytes]]
@@ -83,34 +85,11 @@ def references(path: str, data: bytes, upstream: Collection[str]) -> Iterator[st
             yield name
 
 
-def is_glob(pattern: str) -> bool:
-    return any(character in pattern for character in "*?[")
-
-
-def matches_any(path: str, patterns: Iterable[str]) -> bool:
-    """`*` stays within a folder and `**` crosses them. A folder's name stands for all in it."""
-    return any(
-        re.fullmatch(_translate(pattern), path)
-        if is_glob(pattern)
-        else path == pattern or path.startswith(f"{pattern}/")
-        for pattern in patterns
-    )
-
-
-@cache
-def _translate(glob: str) -> str:
-    wildcards = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
-    return "".join(
-        wildcards.get(token) or (token.replace("[!", "[^") if len(token) > 1 else re.escape(token))
-        for token in re.findall(r"\*\*/?|\[!?(?:\w|a-z|A-Z|0-9)+\]|.", glob)
-    )
-
-
 def _expand(root: str, group: str, snapshot: Snapshot, earlier: Snapshot | None) -> list[str]:
     if root in snapshot.ids:
         return [root]
     if is_glob(root):
-        if paths := list(filter(re.compile(_translate(root)).fullmatch, snapshot.ids)):
+        if paths := list(filter(re.compile(translate(root)).fullmatch, snapshot.ids)):
             return paths
         problem, hint = "matches no file", "`*` stays within a folder, and `**` crosses them."
     elif (homes := likely_homes(root, snapshot, earlier)) and earlier and root in earlier.ids:

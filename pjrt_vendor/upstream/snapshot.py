@@ -1,13 +1,21 @@
-"""XLA's files, fetched one by one into a cache that is keyed by git's own ids."""
+"""XLA's files, fetched one by one into a cache that is keyed by git's own ids.
+
+A file's content is the same in every repository, so all share it. That a repository has a commit
+is a fact about that repository, and is cached for it alone.
+"""
 
 import hashlib
 import re
+import threading
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from pjrt_vendor.core.cache import recall, remember
+from pjrt_vendor.core.encoding import encode
 from pjrt_vendor.core.errors import OutsideError, UsageError
+from pjrt_vendor.core.hashing import sha256
 from pjrt_vendor.core.session import Session
+from pjrt_vendor.upstream.errors import MissingCommitError, incomplete
 from pjrt_vendor.upstream.repository import Repository
 
 API_HEADER = "xla/pjrt/c/pjrt_c_api.h"
@@ -16,94 +24,147 @@ TSL_FOLDER = "third_party/tsl/"
 
 
 class Upstream:
+    """The source repository, behind the cache. Threads may share one."""
+
     def __init__(self, url: str, session: Session, hint: str = "Check it, and [source] url."):
         self.repository = Repository(url, session)
         self.session = session
         self._hint = hint
+        self._folder = f"git/repositories/{sha256(encode(self.repository.name))[:32]}"
         self._blobs: dict[str, bytes] = {}
         self._snapshots: dict[str, Snapshot] = {}
+        self._locks: dict[object, threading.Lock] = {}
 
     def at(self, commit: str) -> "Snapshot":
-        if commit not in self._snapshots:
-            listing = recall(f"git/trees/{commit}") or self._fetch_listing(commit)
-            self._snapshots[commit] = Snapshot(self, commit, parse_listing(listing))
+        """The list of files at a commit. Raises `MissingCommitError` if the repository lacks it."""
+        with self._one_thread_for(commit):
+            if commit not in self._snapshots:
+                entry = self.recall(f"trees/{commit}") or self._fetch_listing(commit)
+                peeled, _, listing = entry.partition(b"\n")
+                ids = parse_listing(listing)
+                self._snapshots[commit] = Snapshot(self, commit, ids, peeled.decode() or None)
         return self._snapshots[commit]
 
     def blobs(self, ids: Collection[str]) -> dict[str, bytes]:
-        """Fetches all that the cache lacks in one request."""
-        for blob in set(ids) - self._blobs.keys():
-            data = recall(f"git/blobs/{blob}")
-            if data is not None and blob_id(data) == blob:
-                self._blobs[blob] = data
-        if missing := sorted(set(ids) - self._blobs.keys()):
-            what = f"{len(missing)} of XLA's files"
-            with self.repository.open(what, missing, leave_out="blob:none", history=True) as found:
-                fetched = found.read(missing)
-            if lacking := [blob for blob in missing if blob not in fetched]:
-                raise OutsideError(
-                    f"{self.repository.name} lacks the content of a file (blob {lacking[0]})",
-                    hint="If it is a partial clone, use a full one or the URL that it came from.",
-                    code="git",
-                )
-            for blob, data in fetched.items():
-                remember(f"git/blobs/{blob}", data)
-            self._blobs.update(fetched)
+        """The content of files, by id. All that the cache lacks are fetched in one request."""
+        with self._one_thread_for(frozenset(ids)):
+            for blob in ids:
+                if blob not in self._blobs:
+                    data = recall(f"git/blobs/{blob}")
+                    if data is not None and blob_id(data) == blob:
+                        self._blobs[blob] = data
+            if missing := sorted({blob for blob in ids if blob not in self._blobs}):
+                self._fetch_blobs(missing)
         return {blob: self._blobs[blob] for blob in ids}
 
     def commit_times(self, commits: Collection[str]) -> dict[str, int]:
         """When each commit was made. One that the repository lacks is left out."""
-        with self.repository.open("commit dates", sorted(commits), leave_out="tree:0") as found:
-            return found.commit_times(commits)
+        times = {each: int(time) for each in commits if (time := self.recall(f"times/{each}"))}
+        if wanted := sorted(set(commits) - times.keys()):
+            with self.repository.open("commit dates", wanted, leave_out="tree:0") as found:
+                times |= self._remember_times(found.commit_times(wanted))
+        return times
 
     def api_versions(self, commits: Collection[str]) -> dict[str, str]:
-        """The PJRT API version of each commit that the cache or the repository has."""
-        cached = {commit: recall(f"git/api/{commit}") for commit in commits}
-        versions = {commit: version.decode() for commit, version in cached.items() if version}
-        wanted = sorted(set(commits) - versions.keys())
-        try:
-            headers = self._header_ids(wanted) if wanted else {}
-            contents = self.blobs(headers.values())
-        except OutsideError as error:
-            self.session.warn(f"some API versions are unknown: {error.message}")
-            return versions
-        for commit, blob in headers.items():
-            if version := api_version(contents[blob]):
-                remember(f"git/api/{commit}", version.encode())
-                versions[commit] = version
-        return versions
+        """The PJRT API version of each commit that the repository has."""
+        versions = {each: self.recall(f"api/{each}") for each in commits}
+        if wanted := sorted(each for each in commits if not versions[each]):
+            try:
+                versions |= self._fetch_api_versions(wanted)
+            except OutsideError as error:
+                # Earlier versions of this tool cached them with no word of the repository.
+                versions |= {each: recall(f"git/api/{each}") for each in wanted}
+                if not all(versions.values()):
+                    self.session.warn(f"some API versions are unknown: {error.message}")
+        return {commit: version.decode() for commit, version in versions.items() if version}
+
+    def recall(self, name: str) -> bytes | None:
+        """A cached fact about this repository."""
+        return recall(f"{self._folder}/{name}")
+
+    def remember(self, name: str, data: bytes) -> None:
+        remember(f"{self._folder}/{name}", data)
 
     def unknown_revision(self, revision: str) -> UsageError:
-        stale = " Fetch into the clone if it is out of date." if self.repository.is_clone else ""
-        message = f"{self.repository.name} has no commit, branch or tag {revision!r}"
-        return UsageError(message, hint=self._hint + stale, code="unknown-revision")
+        """The error for a name or an id that the repository does not know."""
+        hint = self._hint
+        if self.repository.is_local:
+            hint += " If the clone is out of date or shallow, run `git fetch` or "
+            hint += "`git fetch --unshallow` in it."
+        return MissingCommitError(self.repository.name, revision, hint)
 
-    def _header_ids(self, commits: list[str]) -> dict[str, str]:
-        with self.repository.open("XLA's file lists", commits, leave_out="blob:none") as found:
-            listings = {
-                commit: parse_listing(found.git("ls-tree", "-z", commit, "--", API_HEADER))
-                for commit in found.commit_times(commits)
-            }
-        return {commit: ids[API_HEADER] for commit, ids in listings.items() if ids}
+    def _one_thread_for(self, request: object) -> threading.Lock:
+        """A thread that asks for what another is fetching waits for it, and fetches nothing."""
+        return self._locks.setdefault(request, threading.Lock())
 
     def _fetch_listing(self, commit: str) -> bytes:
-        with self.repository.open(f"commit {commit[:7]}", [commit], leave_out="blob:none") as found:
-            result = found.attempt("ls-tree", "-r", "-z", "--full-tree", commit)
-        if result.status:
+        """The cache's entry: the id of the commit that `commit` peels to, and then its files."""
+        try:
+            with self.repository.open(
+                f"commit {commit[:7]}", [commit], leave_out="blob:none"
+            ) as at:
+                times = self._remember_times(at.commit_times([commit]))
+                if not times and not at.has(commit):
+                    raise self.unknown_revision(commit)
+                listed = at.attempt("ls-tree", "-r", "-z", "--full-tree", commit)
+        except OutsideError:
+            # Earlier versions of this tool cached it with no word of the repository.
+            if not (listing := recall(f"git/trees/{commit}")):
+                raise
+            self.session.note(
+                f"using commit {commit[:7]} from the cache, "
+                f"without confirming that {self.repository.name} has it"
+            )
+            return b"%b\n%b" % (commit.encode(), listing)
+        if listed.status and not times:
             raise self.unknown_revision(commit)
-        remember(f"git/trees/{commit}", result.out)
-        return result.out
+        if listed.status:
+            raise incomplete(self.repository.url, f"the folders of commit {commit[:7]}")
+        entry = b"%b\n%b" % (next(iter(times), "").encode(), listed.out)
+        self.remember(f"trees/{commit}", entry)
+        return entry
+
+    def _fetch_blobs(self, ids: list[str]) -> None:
+        what = f"{len(ids)} of XLA's files"
+        with self.repository.open(what, ids, leave_out="blob:none") as found:
+            fetched = found.read(ids)
+        if missing := [blob for blob in ids if blob not in fetched]:
+            raise incomplete(self.repository.url, f"the content of a file (blob {missing[0]})")
+        for blob, data in fetched.items():
+            remember(f"git/blobs/{blob}", data)
+        self._blobs.update(fetched)
+
+    def _fetch_api_versions(self, commits: list[str]) -> dict[str, bytes]:
+        with self.repository.open("XLA's file lists", commits, leave_out="blob:none") as found:
+            files = found.files(commits, [API_HEADER])
+        versions = {}
+        for commit in files:
+            if version := api_version(files[commit].get(API_HEADER, b"")):
+                versions[commit] = version.encode()
+                self.remember(f"api/{commit}", versions[commit])
+        return versions
+
+    def _remember_times(self, times: dict[str, int]) -> dict[str, int]:
+        for commit, time in times.items():
+            self.remember(f"times/{commit}", b"%d" % time)
+        return times
 
 
 @dataclass(frozen=True)
 class Snapshot:
+    """The files of one commit."""
+
     upstream: Upstream
+    #: The id that was asked for. An old lock may hold that of a tag or a tree.
     commit: str
     #: Path to blob id.
     ids: Mapping[str, str]
+    #: The commit that the id stands for, or None for a tree.
+    peeled: str | None
 
     def read(self, paths: Iterable[str]) -> dict[str, bytes]:
         """The content of those of `paths` that exist."""
-        ids = {path: self.ids[path] for path in paths if path in self.ids}
+        ids = {path: blob for path in paths if (blob := self.ids.get(include_path(path)))}
         contents = self.upstream.blobs(ids.values())
         return {path: contents[blob] for path, blob in ids.items()}
 
@@ -120,6 +181,11 @@ def parse_listing(listing: bytes) -> dict[str, str]:
 
 def include_path(path: str) -> str:
     return path.removeprefix(TSL_FOLDER) if path.startswith(f"{TSL_FOLDER}tsl/") else path
+
+
+def repository_path(path: str) -> str:
+    """The reverse of `include_path`."""
+    return TSL_FOLDER + path if path.startswith("tsl/") else path
 
 
 def blob_id(data: bytes) -> str:

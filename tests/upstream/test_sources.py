@@ -2,9 +2,6 @@
 
 import os
 import shutil
-import subprocess
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -70,7 +67,8 @@ def test_missing_root_says_where_it_moved(world, workspace, home):
     before = workspace.snapshot()
     world.xla.commit({OPTIONS: None, home: SECOND[OPTIONS] + "// Moved.\n"})
     error = workspace.error("upgrade", "--commit", "main", code=2)
-    assert (error["code"], f"has moved to {home}" in error["message"]) == ("missing-root", True)
+    assert error["code"] == "missing-root"
+    assert f"has moved to {home}" in error["message"]
     assert workspace.snapshot() == before
 
 
@@ -78,15 +76,20 @@ def test_root_that_the_pin_never_had_is_not_said_to_have_moved(world, workspace)
     world.vendor_first()
     workspace.edit("pjrt-vendor.toml", OPTIONS, "xla/later/compile_options.proto")
     error = workspace.error("sync", code=2)
-    assert ("does not exist" in error["message"], OPTIONS in error["hint"]) == (True, True)
+    assert "does not exist" in error["message"]
+    assert OPTIONS in error["hint"]
 
 
-@pytest.mark.parametrize("form", ["url", "work tree", "bare"])
-def test_every_way_to_name_a_commit(world, workspace, tmp_path, form):
+@pytest.mark.parametrize("form", ["http", "file", "work tree", "bare"])
+def test_every_way_to_name_a_commit(world, workspace, server, tmp_path, form):
     git(world.xla.path, "tag", "-a", "-m", "Annotated", "stable", world.first)
     git(world.xla.path, "branch", "topic/one", world.first)
-    git(tmp_path, "clone", "--quiet", "--bare", world.xla.path, "bare.git")
-    source = {"url": world.xla.url, "work tree": "../xla", "bare": "../bare.git"}[form]
+    git(world.xla.path, "update-ref", "refs/pull/7/head", world.second)
+    git(world.xla.path, "tag", "folder", "main:xla")
+    tag, tree, blob = git(world.xla.path, "rev-parse", "stable", "folder", "main:LICENSE").split()
+    git(tmp_path, "clone", "--quiet", "--mirror", world.xla.path, "bare.git")
+    urls = {"http": f"{server.url}/xla", "file": world.xla.url}
+    source = {**urls, "work tree": "../xla", "bare": "../bare.git"}[form]
     workspace.configure(f'[source]\nurl = "{source}"', ROOTS)
     clones = [Workspace(tmp_path / name, "") for name in ("bare.git", "xla/.git")]
     before = [clone.snapshot() for clone in clones]
@@ -96,9 +99,13 @@ def test_every_way_to_name_a_commit(world, workspace, tmp_path, form):
         "topic/one": world.first,
         world.second[:8].upper(): world.second,
         world.first: world.first,
+        "refs/pull/7/head": world.second,
+        tag.decode(): world.first,
+        "HEAD": world.second,
     }.items():
         assert workspace.run("upgrade", "--commit", name, "--json").json["new"]["commit"] == commit
-    for name in ("nope", "abcdef1", "a" * 40, "--upload-pack=x"):
+    wrong = ["nope", "abcdef1", "a" * 40, "--upload-pack=x", "refs/pull/8/head"]
+    for name in (*wrong, "folder", tree.decode(), blob.decode()):
         assert workspace.error("upgrade", f"--commit={name}", code=2)["code"] == "unknown-revision"
     assert [clone.snapshot() for clone in clones] == before
 
@@ -112,7 +119,7 @@ def test_fetches_only_the_files_needed(world, workspace, tmp_path):
 
 @pytest.mark.parametrize("flags", [["--offline"], []])
 @pytest.mark.parametrize("target", [["--commit", "main"], ["--latest"]])
-def test_second_run_needs_no_upstream(world, workspace, flags, target):
+def test_second_run_needs_no_upstream(world, remote, workspace, flags, target):
     assert workspace.error("upgrade", *target, "--offline", code=3)["code"] == "offline"
     workspace.run("upgrade", *target)
     wanted = workspace.snapshot()
@@ -156,38 +163,6 @@ def test_credentials_in_a_url_are_never_shown(workspace):
     assert result.json["error"]["code"] == "git"
     assert "127.0.0.1:9/xla" in result.err
     assert "hunter2" not in result.out + result.err
-
-
-def test_short_id_over_http(world, workspace, tmp_path):
-    class GitHandler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            path, _, query = self.path.partition("?")
-            request = {
-                "GIT_PROJECT_ROOT": str(tmp_path),
-                "GIT_HTTP_EXPORT_ALL": "1",
-                "GIT_PROTOCOL": self.headers.get("Git-Protocol", ""),
-                "REQUEST_METHOD": self.command,
-                "PATH_INFO": path,
-                "QUERY_STRING": query,
-                "CONTENT_TYPE": self.headers.get("Content-Type", ""),
-            }
-            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            reply = subprocess.check_output(
-                ["git", "http-backend"], input=body, env=os.environ | request
-            )
-            self.wfile.write(b"HTTP/1.0 200 OK\r\n" + reply)
-
-        do_POST = do_GET  # noqa: N815
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), GitHandler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.05,)).start()
-        try:
-            url = f"http://127.0.0.1:{server.server_port}/xla"
-            workspace.configure(f'[source]\nurl = "{url}"', ROOTS)
-            workspace.run("upgrade", "--commit", world.first[:7])
-        finally:
-            server.shutdown()
-    assert workspace.read(f"vendor/include/{API}") == FIRST[API]
 
 
 def test_the_users_git_setup_is_neither_run_nor_written_to(world, workspace, tmp_path):

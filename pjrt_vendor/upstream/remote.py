@@ -1,0 +1,190 @@
+"""Talk to a git server: list its refs, and fetch from it into scratch repositories."""
+
+import os
+import re
+import shutil
+import tempfile
+import threading
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from pjrt_vendor.core.cancellation import pause
+from pjrt_vendor.core.encoding import encode
+from pjrt_vendor.core.errors import OutsideError, UsageError
+from pjrt_vendor.core.git import GitResult, StalledError, run_git
+from pjrt_vendor.core.redaction import redact
+from pjrt_vendor.core.session import Session
+from pjrt_vendor.upstream.errors import unreadable
+from pjrt_vendor.upstream.logins import logins_of
+from pjrt_vendor.upstream.objects import ISOLATED
+
+#: Git's own value for a depth with no limit.
+WHOLE_HISTORY = 2**31 - 1
+
+_BRANCHES_AND_TAGS = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
+_STALL_SECONDS = 60
+_RETRY_PAUSES = (0.5, 2)
+_SCRATCH_CONFIG = """\
+[core]
+repositoryformatversion = 1
+bare = true
+hooksPath = /dev/null
+fsync = none
+[protocol]
+version = 2
+[fetch]
+negotiationAlgorithm = noop
+writeCommitGraph = false
+[maintenance]
+auto = false
+[gc]
+auto = 0
+"""
+#: The server's side of a file:// URL. It takes filters, and a partial clone there stays offline.
+_LOCAL_SERVER = "GIT_ALLOW_PROTOCOL=none git -c uploadpack.allowFilter=true upload-pack"
+
+_WANTS_LOGIN = re.compile(r"(?m)^fatal: could not read (?:Username|Password) for '([^'=]+)'")
+_ABSENT = re.compile(r"(?:not our ref|couldn't find remote ref) (\S+)")
+_SERVES_ONLY_REFS = re.compile(
+    "unadvertised object|no such remote ref|does not support shallow|want [0-9a-f]+ not valid"
+    "|filter '.*' not supported"
+)
+_TRANSIENT = re.compile(
+    r"(error:|HTTP) (408|429|5\d\d)|RPC failed; curl|early EOF|unexpected disconnect"
+    "|Connection reset|Empty reply|transfer closed|bytes of .* expected"
+)
+
+
+class Remote:
+    def __init__(self, url: str, session: Session) -> None:
+        self._url = url
+        self._name = redact(url)
+        self._session = session
+        #: Once the server has stalled, the rest of the run does not wait for it again.
+        self._stall: OutsideError | None = None
+        self._full_copy: Path | None = None
+        self._copying = threading.Lock()
+
+    def list_refs(self) -> bytes:
+        """The branches and tags. With no option, a server would list every pull request too."""
+        with scratch_repository() as folder:
+            return self._checked(self._run(folder, ["ls-remote", "--heads", "--tags", "origin"]))
+
+    def fetch(self, folder: Path, wants: Sequence[str], leave_out: str, depth: int = 1) -> Path:
+        """Fetch those of `wants` that the server has, and return the repository that holds them.
+
+        That is `folder`, unless the server cannot send single objects.
+        """
+        # Only this command may know of a promisor remote. Any other would fetch what it misses
+        # by itself, an object at a time, with no limit on time.
+        command = ["-c", "remote.origin.promisor=true"]
+        command += ["-c", f"remote.origin.partialCloneFilter={leave_out}"]
+        # With no depth, a filtered fetch from a shallow repository starts itself without end.
+        options = [f"--filter={leave_out}", f"--depth={depth}"]
+        while wants and not self._full_copy:
+            result = self._fetch(folder, command, options, wants)
+            absent = set(_ABSENT.findall(result.err))
+            rest = [want for want in wants if want.lstrip("+").partition(":")[0] not in absent]
+            if result.status and len(rest) < len(wants):
+                wants = rest
+            elif result.status and _SERVES_ONLY_REFS.search(result.err):
+                self._copy_everything()
+            else:
+                self._checked(result)
+                break
+        return self._full_copy or folder
+
+    def _fetch(
+        self, folder: Path, settings: list[str], options: list[str], wants: Sequence[str]
+    ) -> GitResult:
+        # Progress messages are how a slow server is told from a stalled one.
+        fetch = ["fetch", "--progress", "--no-tags", "--no-write-fetch-head", "--update-shallow"]
+        command = [*settings, *fetch, "--no-recurse-submodules", *options, "--stdin", "origin"]
+        return self._run(folder, command, "".join(f"{want}\n" for want in wants))
+
+    def _copy_everything(self) -> None:
+        """Do as `git clone` would, once in a run, for a server that sends nothing less."""
+        with self._copying:
+            if self._full_copy:
+                return
+            self._session.note(f"{self._name} serves only whole branches, which takes longer")
+            folder = Path(tempfile.mkdtemp(prefix="pjrt-vendor-"))
+            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+            with self._session.progress(f"fetching all of {self._name}"):
+                self._checked(self._fetch(_initialize(folder), [], [], _BRANCHES_AND_TAGS))
+            self._full_copy = folder
+
+    def _run(self, folder: Path, command: list[str], stdin: str = "") -> GitResult:
+        """Run a command that reaches the server, again after a login or a passing failure."""
+        logins, pauses = logins_of(self._session), list(_RETRY_PAUSES)
+        while True:
+            servers = logins.servers
+            options, env = logins.for_git(servers)
+            result = self._run_once([f"--git-dir={folder}", *options, *command], stdin, env)
+            if not result.status or _ABSENT.search(result.err) or is_file_url(self._url):
+                return result
+            if (wanted := _WANTS_LOGIN.search(result.err)) and wanted[1] not in servers:
+                logins.ask(wanted[1], f"--git-dir={folder}", ISOLATED)
+            elif pauses and _TRANSIENT.search(result.err):
+                self._session.note(f"the request to {self._name} failed; trying again")
+                pause(pauses.pop(0))
+            else:
+                return result
+
+    def _run_once(self, command: list[str], stdin: str, env: dict[str, str]) -> GitResult:
+        if self._stall:
+            raise self._stall
+        # The URL may hold a credential, so it stays off the disk.
+        origin = ["-c", f"remote.origin.url={self._url}"]
+        if is_file_url(self._url):
+            origin += ["-c", f"remote.origin.uploadPack={_LOCAL_SERVER}"]
+        try:
+            return run_git(
+                *origin, *command, stdin=encode(stdin), env=ISOLATED | env, stall_seconds=_timeout()
+            )
+        except StalledError as error:
+            self._stall = OutsideError(
+                f"{self._name} has stopped answering: {error.message}",
+                hint="Try again, or set PJRT_VENDOR_GIT_TIMEOUT to more seconds. "
+                "--offline uses the cache.",
+                code="git",
+            )
+            raise self._stall from None
+
+    def _checked(self, result: GitResult) -> bytes:
+        if result.status:
+            raise unreadable(self._url, result.err)
+        return result.out
+
+
+def is_file_url(url: str) -> bool:
+    return url.startswith("file://")
+
+
+@contextmanager
+def scratch_repository() -> Iterator[Path]:
+    """An empty bare repository that is removed afterwards."""
+    with tempfile.TemporaryDirectory(prefix="pjrt-vendor-", ignore_cleanup_errors=True) as name:
+        yield _initialize(Path(name))
+
+
+def _initialize(folder: Path) -> Path:
+    """Quicker than `git init`, and takes nothing from the user's templates."""
+    (folder / "objects").mkdir()
+    (folder / "refs").mkdir()
+    # Before 2.35, git refuses to fetch into the branch that HEAD names.
+    (folder / "HEAD").write_bytes(b"ref: refs/unborn\n")
+    (folder / "config").write_text(_SCRATCH_CONFIG)
+    return folder
+
+
+def _timeout() -> int:
+    text = os.environ.get("PJRT_VENDOR_GIT_TIMEOUT", "").strip() or str(_STALL_SECONDS)
+    if not re.fullmatch("[1-9][0-9]{0,8}", text):
+        raise UsageError(
+            f"PJRT_VENDOR_GIT_TIMEOUT is {text!r}",
+            hint="Set it to a whole number of seconds above 0, or unset it.",
+        )
+    return int(text)
