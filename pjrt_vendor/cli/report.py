@@ -1,14 +1,15 @@
 """Print the report of `upgrade`, `sync`, `patch` and `diff`."""
 
 from pjrt_vendor.cli.terminal import Terminal
-from pjrt_vendor.core.wording import plural
 from pjrt_vendor.report.model import Report
-from pjrt_vendor.report.summary import Row, breaking_rows, describe, other_rows
+from pjrt_vendor.report.summary import Row
 from pjrt_vendor.vendoring.outcome import Outcome, StoppedError
 
-_MOST_BREAKS = 12
-_MOST_USES = 6
-_COLOURS = {"added": "green", "created": "green", "removed": "red", "conflict": "red"}
+_COLOURS = {
+    **dict.fromkeys(("added", "created", "passed"), "green"),
+    **dict.fromkeys(("removed", "conflict", "failed"), "red"),
+    "applied": "dim",
+}
 
 
 def show_outcome(terminal: Terminal, outcome: Outcome, *, dry_run: bool = False) -> None:
@@ -31,31 +32,34 @@ def outcome_data(outcome: Outcome) -> dict[str, object]:
 
 
 def show_report(terminal: Terminal, report: Report) -> None:
-    changes, every = report.comparison.changes, terminal.verbose
-    uses = [(f"{use.path}:{use.line}", use.name) for use in report.comparison.uses]
+    every = terminal.verbose
+
+    def section(title: str, rows: list[Row], colour: str, most: int | None = None) -> None:
+        if most and len(rows) > most and not every:
+            rows = [*rows[: most - 1], ("", f"and {len(rows) - most + 1} more (-v lists all)")]
+        if rows:
+            terminal.line((title, "bold"))
+            cells = [((label, _COLOURS.get(label, colour)), text) for label, text in rows]
+            terminal.rows(cells, indent=2)
+
+    if report.title:
+        terminal.line((report.title, "bold"), report.verdict and f": {report.verdict}")
+    section("What breaks", report.break_rows(every=every), "red", most=12)
+    section("Where your code uses it", [row[:2] for row in report.use_rows()], "", most=6)
     if every:
-        breaking = [(",".join(each.breaks), describe(each)) for each in changes if each.breaks]
-        others: list[Row] = [(each.area, describe(each)) for each in changes if not each.breaks]
-    else:
-        breaking, others = breaking_rows(changes), other_rows(changes)
-        if len(breaking) > _MOST_BREAKS:
-            breaking[_MOST_BREAKS - 1 :] = [("", f"and {len(breaking) - _MOST_BREAKS + 1} more")]
-        if len(uses) > _MOST_USES:
-            uses[_MOST_USES - 1 :] = [(f"and {len(uses) - _MOST_USES + 1} more", "")]
-    if changes:
-        count = f": {plural(len(changes), 'change')}" + " (-v lists all)" * (not every)
-        terminal.line((report.title, "bold"), count)
-    elif report.title:
-        terminal.line((report.title, "bold"), "" if report.outcome else ": no changes")
-    _section(terminal, "What breaks", breaking, "red")
-    _section(terminal, "Where your code uses it", uses, "")
-    _section(terminal, "Other changes", others, "dim")
-    _section(terminal, "Patches", report.patch_rows(every=every), "yellow")
-    _section(terminal, "Files", report.file_rows(every=every), "yellow")
-
-
-def _section(terminal: Terminal, title: str, rows: list[Row], colour: str) -> None:
-    if rows:
-        terminal.line((title, "bold"))
-        colours = {"applied": "dim", **_COLOURS}
-        terminal.rows([((label, colours.get(label, colour)), text) for label, text in rows], 2)
+        section("Breaks only what this project does not use", report.unfelt_rows(every=True), "dim")
+    elif report.unfelt_summary:
+        terminal.line((f"{report.unfelt_summary} (-v lists all)", "dim"))
+    section("Not compared", report.gap_rows(), "yellow")
+    section("New for your plugin to implement", report.to_implement_rows(), "cyan", most=12)
+    section("Notes", report.note_rows(), "cyan")
+    section(
+        "Other changes" + " (-v lists all)" * (not every), report.other_rows(every=every), "dim"
+    )
+    section("Patches", report.patch_rows(every=every), "yellow")
+    section("Files", report.file_rows(every=every), "yellow")
+    tests = [
+        (status, command + f"\n{log}" * (every or status != "passed"))
+        for status, command, log in report.test_rows()
+    ]
+    section("Tests", tests, "yellow")

@@ -1,9 +1,13 @@
-"""The files that come, go or move."""
+"""Find the files that come, go or move, and those that need a newer protoc."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from pjrt_vendor.compare.change import Break, Change
+
+_EDITION = re.compile(rb"""\n[ \t]*edition\s*=\s*["'](\d+)""")
+#: The first protoc that accepts each edition.
+_FIRST_PROTOC = {2023: "protoc 27", 2024: "protoc 32"}
 
 
 def compare_files(
@@ -13,11 +17,36 @@ def compare_files(
     for path in sorted(old):
         # A stub left at the old path keeps includes of it working.
         breaks: tuple[Break, ...] = () if path in new else ("source",)
-        spellings = (path, re.sub(r"\.proto$", ".pb.h", path))
         if path in moves:
             detail = f"moved to {moves[path]}"
-            changes.append(Change("file", "changed", path, breaks, detail, "file", spellings))
+            changes.append(Change("file", "changed", path, breaks, detail, "file", paths_of(path)))
         elif breaks:
-            changes.append(Change("file", "removed", path, breaks, "", "file", spellings))
+            changes.append(Change("file", "removed", path, breaks, "", "file", paths_of(path)))
     added = set(new) - set(old) - set(moves.values())
     return [*changes, *(Change("file", "added", path, what="file") for path in sorted(added))]
+
+
+def paths_of(path: str) -> tuple[str, ...]:
+    """List the ways in which code names a file, or the code that is generated from it."""
+    stem = path.removesuffix(".proto")
+    if stem == path:
+        return (path,)
+    package, _, module = f"{stem}_pb2".replace("/", ".").rpartition(".")
+    generated = (f"{stem}{ending}" for ending in (".pb", "_pb2"))
+    return (path, *generated, f"{package}.{module}", f"{package} import {module}")
+
+
+def new_editions(old: Mapping[str, bytes], new: Mapping[str, bytes]) -> Iterator[Change]:
+    """Report the protos in an edition that is newer than any before."""
+    newest = max(map(edition, old.values()), default=0)
+    for path, data in new.items():
+        if (year := edition(data)) > newest:
+            protoc = _FIRST_PROTOC.get(year, "a newer protoc")
+            detail = f'edition {year} needs {protoc}, or `syntax = "proto3"` under [protos]'
+            yield Change("proto", "changed", path, ("toolchain",), detail, "edition")
+
+
+def edition(proto: bytes) -> int:
+    """0 for proto2 and proto3."""
+    match = _EDITION.search(b"\n" + proto)
+    return int(match[1]) if match else 0

@@ -1,36 +1,46 @@
 """What changes for the plugins between two releases."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from pjrt_vendor.compare.change import Break, Change
-from pjrt_vendor.cuda.gpu import driver_floor
+from pjrt_vendor.cuda.gpu import capability_key, driver_floor
 from pjrt_vendor.releases.release import Release
 
 _LIBRARY_NAMES = {"cudnn": "cuDNN", "nccl": "NCCL", "nvshmem": "NVSHMEM"}
 
 
-def compare_cuda(old: Release, new: Release) -> list[Change]:
-    """The CUDA version, its libraries, the driver floor and the GPUs."""
-    return [*_cuda_versions(old, new), *_capabilities(old, new)]
+def compare_cuda(old: Release, new: Release, gpus: Collection[str]) -> list[Change]:
+    """Compare CUDA, its libraries, the driver floor and the GPUs, the project's `gpus` too."""
+    changes = [*_cuda_versions(old, new), *_capabilities(old, new, gpus)]
+    return [replace(change, backend="cuda") for change in changes]
 
 
-def compare_builds(old: Release, new: Release, skip: Collection[str] = ()) -> list[Change]:
-    """The platforms of each backend but those in `skip`, and the commits that they come from."""
-    changes = [
-        Change("backend", "changed", backend, detail=detail, what="backend")
-        for backend in sorted({*old.backend_commits, *new.backend_commits} - set(skip))
-        if (detail := _other_commit(backend, old, new))
-    ]
+def compare_platforms(old: Release, new: Release) -> Iterator[Change]:
     if old.platforms is None or new.platforms is None:
-        return changes
+        return
     before, after = (
-        {f"{backend} {name}" for backend in built.keys() - set(skip) for name in built[backend]}
+        {(backend, platform) for backend in built for platform in built[backend]}
         for built in (old.platforms, new.platforms)
     )
-    for name in sorted(before - after):
-        lost = Change("platform", "removed", name, ("platform",), "no longer built", "plugin")
-        changes.append(lost)
-    return changes + [Change("platform", "added", n, what="plugin") for n in sorted(after - before)]
+    for backend, platform in sorted(before ^ after):
+        name = f"{backend} {platform}"
+        change = Change(
+            "platform", "added", name, what="plugin", backend=backend, platform=platform
+        )
+        if (backend, platform) in before:
+            change = replace(change, kind="removed", breaks=("platform",), detail="no longer built")
+        yield change
+
+
+def build_notes(old: Release | None, new: Release, paths: Collection[str]) -> Iterator[Change]:
+    """Say where the new plugins were not built from the pinned files. `paths` are those files."""
+    for backend in sorted({*(old.backend_commits if old else ()), *new.backend_commits}):
+        if detail := _other_commit(backend, old, new):
+            yield Change("backend", "changed", backend, (), detail, "backend", backend=backend)
+    for path in sorted(set(getattr(new, "patched_files", ())) & set(paths)):
+        detail = f"{new.tag} was built from a patched copy of it"
+        yield Change("backend", "changed", path, (), detail, "patched file")
 
 
 def _cuda_versions(old: Release, new: Release) -> Iterator[Change]:
@@ -50,11 +60,12 @@ def _cuda_versions(old: Release, new: Release) -> Iterator[Change]:
         yield Change("cuda", "changed", "driver floor", grades, f"{before} to {after}", "version")
 
 
-def _capabilities(old: Release, new: Release) -> Iterator[Change]:
+def _capabilities(old: Release, new: Release, gpus: Collection[str]) -> Iterator[Change]:
     if not old.compute_capabilities or not new.compute_capabilities:
         return
     what = "compute capability"
-    for capability in old.compute_capabilities:
+    ran = {*old.compute_capabilities, *filter(old.supports_gpu, gpus)}
+    for capability in sorted(ran, key=lambda name: (capability_key(name), name)):
         if not new.supports_gpu(capability):
             yield Change("gpu", "removed", capability, ("gpu",), "no longer runs", what)
     for capability in new.compute_capabilities:
@@ -62,10 +73,9 @@ def _capabilities(old: Release, new: Release) -> Iterator[Change]:
             yield Change("gpu", "added", capability, what=what)
 
 
-def _other_commit(backend: str, old: Release, new: Release) -> str:
-    before, after = old.backend_commits.get(backend), new.backend_commits.get(backend)
-    if after and (before, old.commit) != (after, new.commit):
-        return f"has own commit {after[:7]}"
-    if before and not after and backend in (new.platforms or {}):
+def _other_commit(backend: str, old: Release | None, new: Release) -> str:
+    if commit := new.backend_commits.get(backend):
+        return f"is built from commit {commit[:7]}, not from the release's own"
+    if old and backend in old.backend_commits and backend in (new.platforms or {}):
         return "is back on the release's commit"
     return ""

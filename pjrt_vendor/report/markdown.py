@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 
 from pjrt_vendor.core.encoding import encode
 from pjrt_vendor.core.redaction import redact
+from pjrt_vendor.report.inert import inert
 from pjrt_vendor.report.model import Report
-from pjrt_vendor.report.summary import breaking_rows, describe, other_rows
+from pjrt_vendor.report.summary import describe
 from pjrt_vendor.vendoring.outcome import Outcome
 
 #: GitHub refuses a body of over 65,536 characters. The rest is room for a workflow's own words.
@@ -24,7 +25,7 @@ def upgrade_markdown(outcome: Outcome, warnings: Sequence[str], failure: str) ->
 
 def code(text: str) -> str:
     """Inside a code span, no text is a link, a mention, HTML or the end of a table cell."""
-    text = " ".join(text.split())[:_LONGEST_CELL]
+    text = inert(" ".join(text.split())[:_LONGEST_CELL])
     fence = "`" * (_longest_backticks(text) + 1)
     pad = " " if "`" in text else ""
     return text and f"{fence}{pad}{text}{pad}{fence}".replace("|", "\\|")
@@ -45,31 +46,45 @@ def _render(report: Report, warnings: Sequence[str], failure: str, most_rows: in
         return body and f"### {title}\n\n{body}"
 
     def folded(title: str, heads: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-        body, summary = table(heads, rows, most_rows), f"<summary>{title} ({len(rows)})</summary>"
-        return body and f"<details>{summary}\n\n{body}\n\n</details>"
+        body = table(heads, rows, most_rows)
+        return body and f"<details><summary>{title}</summary>\n\n{body}\n\n</details>"
 
-    changes = report.comparison.changes
-    uses = ((f"{use.path}:{use.line}", use.name, use.text) for use in report.comparison.uses)
-    every = [(", ".join(change.breaks), describe(change)) for change in changes]
+    comparison, files = report.comparison, report.file_rows(every=True)
+    every = [(", ".join(change.breaks), describe(change)) for change in comparison.changes]
+    changelog = [
+        (entry.api_version, item)
+        for entry in comparison.changelog
+        for item in re.split(r"(?m)^[*-] +", entry.text)
+        if item.strip()
+    ]
     blocks = [
         f"## PJRT {code(report.title)}",
-        failure and _failure(failure),
+        report.verdict and f"**{report.verdict.capitalize()}.**",
+        failure and _failure("downgrade" if report.downgrade else "upgrade", failure),
+        section("Tests", ["Status", "Command"], [row[:2] for row in report.test_rows()]),
         section("Warnings", ["Warning"], ([warning] for warning in warnings)),
-        section("What breaks", ["Breaks", "Change"], breaking_rows(changes))
-        or ("No breaking change was found." if report.old.commit else ""),
-        section("Where your code uses it", ["Line", "Name", "Code"], uses),
-        section("Other changes", ["Area", "Change"], other_rows(changes)),
+        section("What breaks", ["Breaks", "Change"], report.break_rows()),
+        section("Where your code uses it", ["Line", "Name", "Code"], report.use_rows()),
+        folded(report.unfelt_summary, ["Breaks", "Change"], report.unfelt_rows()),
+        section("Not compared", ["Area", "Reason"], report.gap_rows()),
+        section("New for your plugin to implement", ["Kind", "Name"], report.to_implement_rows()),
+        section("Notes", ["Area", "Note"], report.note_rows()),
+        section("Other changes", ["Area", "Change"], report.other_rows()),
+        section(
+            "Upstream's changelog" + ", undone" * report.downgrade, ["API", "Entry"], changelog
+        ),
+        comparison.link and f"[Compare the two commits]({comparison.link})",
         section("Patches", ["Status", "Patch"], report.patch_rows(every=True)),
-        folded("Files", ["Status", "File"], report.file_rows(every=True)),
-        folded("Every change", ["Breaks", "Change"], every),
+        folded(f"Files ({len(files)})", ["Status", "File"], files),
+        folded(f"Every change ({len(every)})", ["Breaks", "Change"], every),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _failure(message: str) -> str:
-    text = redact(message)[:5000]
+def _failure(move: str, message: str) -> str:
+    text = inert(redact(message)[:5000])
     fence = "`" * max(3, _longest_backticks(text) + 1)
-    return f"**The upgrade stopped, and the project is unchanged.**\n\n{fence}text\n{text}\n{fence}"
+    return f"**The {move} stopped, and the project is unchanged.**\n\n{fence}text\n{text}\n{fence}"
 
 
 def _longest_backticks(text: str) -> int:

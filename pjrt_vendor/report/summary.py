@@ -9,8 +9,8 @@ from pjrt_vendor.project.lock import Pin
 
 Row = tuple[str, str]
 
-_WORST_FIRST = ("gpu", "platform", "abi", "wire", "json", "source")
-_LABELS = {"ffi": "api", "gpu": "plugin", "platform": "plugin", "backend": "plugin"}
+_WORST_FIRST = ("gpu", "toolchain", "plugin", "platform", "abi", "wire", "json", "source")
+_LABELS = {"ffi": "api", "gpu": "plugin", "platform": "plugin"}
 _MOST_NAMED = 3
 #: What is left of 80 columns beside a label.
 _ROW_WIDTH = 68
@@ -35,6 +35,8 @@ def breaking_rows(changes: Iterable[Change]) -> list[Row]:
     def owner(change: Change) -> str:
         if change.area in ("gpu", "platform") or (change.area, change.what) == ("cuda", "version"):
             return change.area
+        if change.what == "edition":
+            return change.what
         return _parent(change) if _parent(change) in owners - {""} else change.name
 
     rows = []
@@ -63,8 +65,12 @@ def _sum_up(name: str, group: Sequence[Change]) -> str:
     first = group[0]
     if first.area == "gpu":
         return f"compute capability {', '.join(change.name for change in group)} dropped"
+    if "plugin" in first.breaks:
+        return _brief(first)
     if name == first.area:
         return "; ".join(map(_brief, group))
+    if name == "edition":
+        return f"{first.name}{f' and {len(group) - 1} more' * (len(group) > 1)}: {first.detail}"
     members = [change for change in group if change.name != name]
     if not members or (len(group) == 1 and len(describe(first)) <= _ROW_WIDTH):
         return describe(first)

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import pytest
 
-from pjrt_vendor.compare.c import compare_headers
+from pjrt_vendor.compare.headers import compare_c_headers
 from tests.support.c_sources import API, RELEASE_COMMITS, SAMPLE, USUAL, headers_at
 
 SOURCE, ABI, BOTH = ("source",), ("abi",), ("source", "abi")
@@ -100,9 +100,15 @@ CASES = {
     "new enum": ({"const PJRT_Api*": "enum Axis { X }; const PJRT_Api*"}, {"added enum Axis": ()}),
     "a body for a handle": (
         {"PJRT_Device PJRT_Device;": "PJRT_Device { int id; } PJRT_Device;"},
-        {"changed struct PJRT_Device": ()},
+        {"changed struct PJRT_Device": SOURCE},
     ),
 }
+
+
+def changes_of(old, new):
+    found = compare_c_headers(old, new)
+    assert found.gaps == []
+    return found.changes
 
 
 def grades(changes):
@@ -117,27 +123,27 @@ def test_each_edit_is_reported_once_and_graded(edits, expected):
     for old, new in edits.items():
         assert old in text
         text = text.replace(old, new)
-    assert grades(compare_headers({API: SAMPLE.encode()}, {API: text.encode()})) == expected
+    assert grades(changes_of({API: SAMPLE.encode()}, {API: text.encode()})) == expected
 
 
 def test_cxx_headers_and_moved_files_change_nothing():
     old = {API: SAMPLE.encode(), "xla/ffi/api/ffi.h": b"namespace a { template <class T> T f(); }"}
     new = {"xla/new/pjrt_c_api.h": SAMPLE.encode() + b"\n", "xla/ffi/api/ffi.h": b"class {"}
-    assert compare_headers(old, new) == []
+    assert changes_of(old, new) == []
 
 
 def test_real_headers(standin):
-    changes = compare_headers(standin.old.headers, standin.current.headers)
+    changes = changes_of(standin.old.headers, standin.current.headers)
     by_name = {change.name: change for change in changes}
     assert by_name["PJRT API"].detail == "0.72 to 0.81"
     assert by_name["PJRT_Api"].detail == "113 to 118 functions, 944 to 984 bytes"
     assert not by_name["PJRT_Api"].breaks
     assert by_name["FFI API"].area == "ffi"
-    assert by_name["PJRT_FFI_TypeID_Register"].identifiers == ("PJRT_FFI_TypeID_Register",)
+    assert by_name["PJRT_FFI_TypeID_Register"].breaks == SOURCE
 
 
 def test_v14_to_v17(xla_src):
-    changes = compare_headers(*(headers_at(xla_src, c, USUAL) for c in ("9a77a882", "9e9a0fb1")))
+    changes = changes_of(*(headers_at(xla_src, c, USUAL) for c in ("9a77a882", "9e9a0fb1")))
     assert {(change.name, change.detail) for change in changes if not change.breaks} >= {
         ("PJRT API", "0.81 to 0.98"),
         ("FFI API", "0.2 to 0.3"),
@@ -153,7 +159,7 @@ def test_v14_to_v17(xla_src):
 
 def test_neighbouring_releases_in_both_directions(xla_src):
     for old, new in pairwise(headers_at(xla_src, commit) for commit in RELEASE_COMMITS):
-        forth, back = compare_headers(old, new), compare_headers(new, old)
+        forth, back = changes_of(old, new), changes_of(new, old)
         assert grades(forth)
         added = {c.name for c in forth if c.kind == "added" and c.what != "field"}
         assert added <= {c.name for c in back if c.kind == "removed"}

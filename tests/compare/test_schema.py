@@ -52,9 +52,13 @@ def test_each_element_is_one_change_with_its_full_name():
         ("added", "field", "p.N.all", "field 1, map<int32, p.M>"),
     ]
     assert changes["p.M.gone_now"].breaks == ("source", "json")
-    assert {"gone_now", "set_gone_now", "GetGoneNow"} <= {*changes["p.M.gone_now"].identifiers}
-    assert {"B", "M_B", "M_E_B"} == {*changes["p.M.E.B"].identifiers}
-    assert {"Old", "M_Old", "X"} <= {*changes["p.M.Old"].identifiers}
+    assert {"gone_now", "set_gone_now", "GetGoneNow"} <= words(changes["p.M.gone_now"])
+    assert {"B", "M_B", "M_E_B"} == words(changes["p.M.E.B"])
+    assert {"Old", "M_Old", "X"} <= words(changes["p.M.Old"])
+
+
+def words(change):
+    return {*change.identifiers, *(spelling.word for spelling in change.spellings)}
 
 
 def test_a_message_that_moves_between_files_has_not_changed():

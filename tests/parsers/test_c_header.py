@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 
 from pjrt_vendor.bindings.ctypes import render
-from pjrt_vendor.compare.c import compare_headers
+from pjrt_vendor.compare.headers import compare_headers
 from pjrt_vendor.core.errors import VendorError
 from pjrt_vendor.parsers.c.header import Header
 from pjrt_vendor.parsers.c.types import spell
@@ -112,9 +112,7 @@ def test_bad_c_is_an_error_that_names_the_file(text, cause):
 @settings(max_examples=300)
 @given(damaged(SAMPLE))
 def test_damage_gives_a_result_or_a_clear_error(text):
-    with suppress(VendorError):
-        compare_headers({API: SAMPLE.encode()}, {API: text.encode()})
-    with suppress(VendorError):
-        compare_headers({API: text.encode()}, {API: SAMPLE.encode()})
+    compare_headers({API: SAMPLE.encode()}, {API: text.encode()})
+    compare_headers({API: text.encode()}, {API: SAMPLE.encode()})
     with suppress(VendorError):
         compile(render(text.encode()), "bindings.py", "exec")

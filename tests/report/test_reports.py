@@ -110,13 +110,6 @@ def test_diff_outside_a_project_follows_a_moved_root(world, workspace):
     assert workspace.run("diff", "main", "main", "--json").json["changes"] == []
 
 
-def test_unreadable_header_leaves_a_gap_but_does_not_stop_an_upgrade(world, workspace):
-    world.vendor_first()
-    commit = world.xla.commit({API: SECOND[API].replace("int second;", "int second third;")})
-    assert "the report leaves out the headers" in workspace.run("upgrade", "--commit", commit).err
-    assert workspace.lock["source"]["commit"] == commit
-
-
 def test_markdown_report_fits_a_pull_request(world, workspace, tmp_path):
     many = "".join(f"message Message{'Long' * 10}{n} {{ int32 a = 1; }}\n" for n in range(1500))
     workspace.run("upgrade", "--commit", world.xla.commit({OPTIONS: proto(many)}))

@@ -1,16 +1,28 @@
 """Match the names of two versions of a C interface, and report each thing once."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
 
 from pjrt_vendor.compare.c.grade import Sides
 from pjrt_vendor.compare.c.structs import change, field_changes, pointee, retyped, struct_change
-from pjrt_vendor.compare.change import Break, Change, Kind
+from pjrt_vendor.compare.change import Break, Change, Differences, Gap, Kind, Spelling
 from pjrt_vendor.parsers.c.header import Header
+from pjrt_vendor.parsers.c.select import c_headers
 from pjrt_vendor.parsers.c.types import Enum, Function, Named, Record, Type
+from pjrt_vendor.parsers.errors import UnreadableHeaderError
 
 _VERSIONS = {"PJRT_API": "PJRT API", "XLA_FFI_API": "FFI API"}
-_TABLE = re.compile(r"struct \w+(Api|_Extension) \{|\{ \w+_Extension_Base \w+;")
+_TABLE = re.compile(
+    r"struct \w+(Api|_Extension) \{|\{ \w+_Extension_Base \w+;|\} \w+(Api|_Extension)$"
+)
+
+
+def compare_c(old: Mapping[str, bytes], new: Mapping[str, bytes]) -> Differences:
+    """A declaration that cannot be read is a gap. A file that cannot is an error."""
+    return _HeaderComparison(Header(old, c_headers(old)), Header(new, c_headers(new))).differences()
 
 
 class _Side:
@@ -33,6 +45,20 @@ class _Side:
             if (function := pointee(member)) and self.texts.get(function, "").endswith(")")
         }
 
+    def slot_names(self, function: str) -> list[tuple[str, str]]:
+        """The table and the field that hold a function, where the field has a name of its own."""
+        if function not in self.slots:
+            return []
+        table = self.slots[function][0]
+        members = self.header.layout_of(self.keys[table]).members
+        return [(table, f) for f in members if pointee(members[f]) == function and f != function]
+
+    @cached_property
+    def words(self) -> Counter[str]:
+        """In how many declarations each word occurs."""
+        texts = set(self.texts.values())
+        return Counter(word for text in texts for word in set(re.findall(r"\w+", text)))
+
     def definition(self, name: str) -> Type:
         return self.header.definition(self.keys[name]) or Named(name)
 
@@ -54,21 +80,54 @@ class _Side:
         return "function" if name in self.slots else "type"
 
 
-class HeaderComparison:
-    def __init__(self, old: Mapping[str, bytes], new: Mapping[str, bytes]) -> None:
-        self._sides = Sides(Header(old, old), Header(new, new))
-        self._old, self._new = _Side(self._sides.old), _Side(self._sides.new)
+class _HeaderComparison:
+    def __init__(self, old: Header, new: Header) -> None:
+        self._sides = Sides(old, new)
+        self._old, self._new = _Side(old), _Side(new)
         self._came_or_went = self._old.slots.keys() ^ self._new.slots.keys()
         #: Names that an earlier change speaks for.
         self._covered: set[str] = set()
 
-    def changes(self) -> list[Change]:
-        found = [*self._versions(), *self._functions()]
+    def differences(self) -> Differences:
+        found, gaps = [*self._versions(), *self._functions()], []
         is_type = self._old.keys.keys() | self._new.keys.keys()
         for name in sorted(self._suspects(), key=lambda name: name not in is_type):
-            if name not in self._covered:
-                found += self._type(name) if name in is_type else self._constant(name)
-        return found
+            try:
+                if name not in self._covered:
+                    found += list(self._type(name) if name in is_type else self._constant(name))
+            except UnreadableHeaderError as error:
+                gaps.append(Gap("headers", error.message))
+        found += self._macros()
+        return Differences(list(map(self._with_spellings, found)), list(dict.fromkeys(gaps)))
+
+    def _with_spellings(self, found: Change) -> Change:
+        """Add a function's slot, and let a field that has a telling name count anywhere."""
+        spellings = list(found.spellings)
+        if found.what == "function" and found.breaks:
+            for table, field in self._old.slot_names(found.name):
+                kept = self._new.texts.get(table, "")
+                if "abi" in found.breaks or not re.search(rf"\b{field}\b", kept):
+                    spellings.append(Spelling(field, "member", (table,)))
+        return replace(found, spellings=tuple(map(self._widened, spellings)))
+
+    def _widened(self, spelling: Spelling) -> Spelling:
+        is_telling = spelling.place == "member" and spelling.word.count("_") > 1
+        # Its struct has it, and so may the constant for that struct's size.
+        size = self._old.texts.get(f"{spelling.owners[0]}_STRUCT_SIZE", "") if is_telling else ""
+        if is_telling and self._old.words[spelling.word] <= 1 + (spelling.word in size):
+            return replace(spelling, place="anywhere")
+        return spelling
+
+    def _gone(self, *names: str) -> list[str]:
+        return [n for n in names if n in self._old.texts and n not in self._new.texts]
+
+    def _macros(self) -> Iterator[Change]:
+        """The macros that are no numbers. Only their removal is found."""
+        old, new = self._old.header, self._new.header
+        for name in sorted({*old.macros, *old.function_macros} - self._covered):
+            is_gone = name not in self._new.texts and name not in new.function_macros
+            if is_gone and old.macro_value(name) is None:
+                yield change("removed", "macro", name, "", ("source",))
 
     def _suspects(self) -> list[str]:
         """The names whose text differs, and those that hold one by value. No other is parsed."""
@@ -105,11 +164,13 @@ class HeaderComparison:
         for name, slot in old.items():
             if name in new:
                 continue
+            also = self._gone(f"{name}_Args", f"{name}_Args_STRUCT_SIZE")
             if slot in added and self._sides.same_abi(Named(name), Named(added[slot])):
                 heir = added.pop(slot)
-                yield change("changed", "function", name, f"renamed to {heir}", ("source",))
+                yield change("changed", "function", name, f"renamed to {heir}", ("source",), also)
             else:
-                yield change("removed", "function", name, f"from {slot[0]}", ("source", "abi"))
+                both: tuple[Break, ...] = ("source", "abi")
+                yield change("removed", "function", name, f"from {slot[0]}", both, also)
         for (table, _), name in added.items():
             yield change("added", "function", name, f"to {table}")
 
@@ -124,10 +185,12 @@ class HeaderComparison:
                 yield from self._renamed_values(dict(before.values), dict(after.values))
             case Named(tag), Record(keyword) if tag == f"{keyword} {name}":
                 self._covered.add(f"{name}_STRUCT_SIZE")
-                yield change("changed", "struct", name, "no longer opaque")
+                detail = "no longer opaque, so code must not define it"
+                defined = change("changed", "struct", name, detail, ("source",))
+                yield replace(defined, identifiers=(), spellings=(Spelling(name, "definition"),))
             case Record(keyword), Named(tag) if tag == f"{keyword} {name}":
-                self._covered.add(f"{name}_STRUCT_SIZE")
-                yield change("changed", "struct", name, "now opaque", ("source",))
+                self._covered.update(size := self._gone(f"{name}_STRUCT_SIZE"))
+                yield change("changed", "struct", name, "now opaque", ("source",), size)
             case before, after:
                 yield from retyped(self._sides, self._new.what(name), name, before, after)
 
@@ -136,14 +199,16 @@ class HeaderComparison:
         kind: Kind = "added" if name in self._new.keys else "removed"
         side = self._new if kind == "added" else self._old
         what, definition, detail = side.what(name), side.definition(name), ""
+        parts: list[str] = []
         if isinstance(definition, Record):
-            self._covered.add(f"{name}_STRUCT_SIZE")
+            parts = [f"{name}_STRUCT_SIZE"]
             detail = f"{side.header.layout_of(side.keys[name]).size} bytes"
         elif isinstance(definition, Enum):
             shared = self._old.texts.keys() & self._new.texts.keys()
-            self._covered |= dict(definition.values).keys() - shared
+            parts = [value for value, _ in definition.values if value not in shared]
+        self._covered.update(parts)
         breaks: tuple[Break, ...] = ("source", "abi") if what == "function" else ("source",)
-        return change(kind, what, name, detail, breaks * (kind == "removed"))
+        return change(kind, what, name, detail, breaks * (kind == "removed"), self._gone(*parts))
 
     def _struct(self, name: str) -> list[Change]:
         sides = (self._old, self._new)

@@ -1,18 +1,31 @@
 """The changes inside one struct."""
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Literal
 
-from pjrt_vendor.compare.c.grade import Sides
-from pjrt_vendor.compare.change import Area, Break, Change, Kind
+from pjrt_vendor.compare.c.grade import Sides, without_typedefs
+from pjrt_vendor.compare.change import Area, Break, Change, Kind, Spelling
 from pjrt_vendor.parsers.c.types import Layout, Member, Named, Pointer, Type, mentions, spell
 
 
 def change(
-    kind: Kind, what: str, name: str, detail: str = "", breaks: tuple[Break, ...] = ()
+    kind: Kind,
+    what: str,
+    name: str,
+    detail: str = "",
+    breaks: tuple[Break, ...] = (),
+    also: Iterable[str] = (),
 ) -> Change:
+    """`also` are the names that go with this one."""
     area: Area = "ffi" if name.startswith("XLA_FFI") else "api"
-    return Change(area, kind, name, breaks, " ".join(detail.split()), what, (name.split(".")[-1],))
+    change = Change(area, kind, name, breaks, " ".join(detail.split()), what, (name, *also))
+    if what != "field":
+        return change
+    owner, field = name.split(".")
+    if kind == "added":
+        return replace(change, identifiers=(owner,))
+    return replace(change, identifiers=(), spellings=(Spelling(field, "member", (owner,)),))
 
 
 def pointee(member: Member) -> str | None:
@@ -25,7 +38,22 @@ def pointee(member: Member) -> str | None:
 
 def retyped(sides: Sides, what: str, name: str, before: Type, after: Type) -> Iterator[Change]:
     if breaks := sides.grade(before, after):
-        yield change("changed", what, name, f"{spell(before)} to {spell(after)}", breaks)
+        found = change("changed", what, name, f"{spell(before)} to {spell(after)}", breaks)
+        was, now = without_typedefs(sides.old, before), without_typedefs(sides.new, after)
+        access: Literal["read", "write"] | None = None
+        if _gains_const(was, now):
+            access = "read"
+        elif _gains_const(now, was):
+            access = "write"
+        yield replace(found, spellings=tuple(replace(s, access=access) for s in found.spellings))
+
+
+def _gains_const(before: Type, after: Type) -> bool:
+    """Whether `T*` becomes `const T*`, to which the same values can still be assigned."""
+    match before, after:
+        case Pointer(Named(name, ())), Pointer(Named(same, ("const",))):
+            return name == same
+    return False
 
 
 def struct_change(name: str, old: Layout, new: Layout, slots: Sequence[int]) -> Iterator[Change]:

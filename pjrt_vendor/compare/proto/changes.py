@@ -1,8 +1,11 @@
 """Pair the elements of two schemas: fields and enum values by number, all else by full name."""
 
+import posixpath
+import re
 from collections.abc import Iterator
 
-from pjrt_vendor.compare.change import Change, Kind
+from pjrt_vendor.compare.change import Change, Kind, Spelling
+from pjrt_vendor.compare.files import paths_of
 from pjrt_vendor.compare.proto import rules
 from pjrt_vendor.compare.proto.rules import Finding, Schema
 from pjrt_vendor.parsers.proto.descriptors import Element, elements, parse_set
@@ -97,7 +100,8 @@ def _members(parent: Element, old: Schema, new: Schema) -> Iterator[Change]:
 def _change(kind: Kind, element: Element, findings: list[Finding], *also: Element) -> Change:
     """`also` are further elements by whose names a project may use this one."""
     broken = {grade for finding in findings for grade in finding.breaks}
-    spellings = (word for each in (element, *also) for word in _spellings(each))
+    words = {word: each for each in (element, *also) for word in _words(each) if broken}
+    telling = [word for word, each in words.items() if _is_telling(word, each)]
     return Change(
         area="proto",
         kind=kind,
@@ -105,26 +109,55 @@ def _change(kind: Kind, element: Element, findings: list[Finding], *also: Elemen
         breaks=tuple(grade for grade in rules.ALL if grade in broken),
         detail="; ".join(finding.detail for finding in findings),
         what="file option" if element.what == "file" else element.what,
-        identifiers=tuple(dict.fromkeys(spellings)),
+        identifiers=tuple(telling),
+        spellings=tuple(_in_context(word, words[word]) for word in words if word not in telling),
     )
 
 
-def _spellings(element: Element) -> list[str]:
-    """The name as generated C++, Python, Go and Java have it."""
+def _words(element: Element) -> list[str]:
+    """List the name as generated C++, Python, Go, Java and Rust have it."""
     if element.what == "file" or element.parent is None:
-        return []
+        return list(paths_of(element.name))
     name, parent = element.proto.name, element.parent
     if element.what == "field":
         camel = "".join(word[:1].upper() + word[1:] for word in name.split("_"))
         return [
             name,
             *(f"{verb}_{name.lower()}" for verb in ("set", "has", "clear", "mutable", "add")),
+            f"{name.lower()}_size",
             element.proto.json_name,
-            *(verb + camel for verb in ("", "Get", "get", "set")),
+            *(verb + camel for verb in ("", "Get", "get", "set", "has", "clear", "add")),
         ]
     # C++ and Go join nested names with `_`. Go names a nested enum's values after the message.
     scopes = [parent, parent.parent] if element.what == "enum value" else [parent]
     return [name, *(f"{_joined(s)}_{name}" for s in scopes if s and s.what != "file")]
+
+
+def _is_telling(word: str, element: Element) -> bool:
+    """Whether the word can hardly mean anything else: it has three parts, or its parent's name."""
+    if element.what == "file":
+        return True
+    name = element.proto.name
+    is_joined = element.what != "field" and word != name
+    return is_joined or len(re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)) > 2
+
+
+def _in_context(word: str, element: Element) -> Spelling:
+    scopes = []
+    while element.parent:
+        element = element.parent
+        scopes.append(element)
+    *types, file = scopes
+    if types:
+        names = [name for each in types[:2] for name in (each.proto.name, _joined(each))]
+        # A chain of accessors, such as `debug_options().x()`, may never name the type.
+        snake = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", types[0].proto.name).lower()
+        names += [snake] if "_" in snake else []
+        return Spelling(word, "member", tuple(dict.fromkeys(names)))
+    stem = posixpath.basename(file.name).removesuffix(".proto")
+    package = file.proto.package.rpartition(".")[2]
+    modules = (package, stem, f"{stem}_pb2", f"{stem}_go_proto")
+    return Spelling(word, "scope", tuple(filter(None, modules)))
 
 
 def _joined(element: Element) -> str:

@@ -26,8 +26,8 @@ from pjrt_vendor.parsers.c.types import (
     Record,
     Type,
     spell,
-    unreadable,
 )
+from pjrt_vendor.parsers.errors import UnreadableHeaderError
 
 _STANDARD_TYPEDEFS = {name for name in PRIMITIVES if name.endswith("_t")} | {"bool"}
 _KEYWORDS = {"void", "const", "volatile", "_Bool", *" ".join(PRIMITIVES).split()}
@@ -52,6 +52,10 @@ class Header:
             name: macro.source
             for name, macro in self._preprocessor.macros.items()
             if macro.arglist is None and macro.value and not name.startswith("__")
+        }
+        #: The macros that take arguments.
+        self.function_macros = {
+            name for name, macro in self._preprocessor.macros.items() if macro.arglist is not None
         }
         #: Typedefs, functions and tags (`struct point`), in the order of the source.
         self.declarations: dict[str, Declaration] = {}
@@ -135,7 +139,9 @@ class Header:
         try:
             return self.layout(Named(name))
         except _FAILURES as error:
-            raise unreadable(self.declarations[name].path, f"in {name}, {_cause(error)}") from None
+            raise UnreadableHeaderError(
+                self.declarations[name].path, f"in {name}, {_cause(error)}"
+            ) from None
 
     def _record_layout(self, record: Record) -> Layout:
         members: dict[str, Member] = {}
@@ -161,7 +167,7 @@ class Header:
                 for node in self._nodes(text):
                     reader.declare(node)
             except _FAILURES as error:
-                raise unreadable(path, f"in `{text[:60]}`, {_cause(error)}") from None
+                raise UnreadableHeaderError(path, f"in `{text[:60]}`, {_cause(error)}") from None
             self._read[text] = reader
         return self._read[text]
 

@@ -6,11 +6,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pjrt_vendor.parsers.c.preprocess import PARENTHESES
-from pjrt_vendor.parsers.c.types import unreadable
+from pjrt_vendor.parsers.errors import UnreadableHeaderError
 
 _CXX = re.compile(r"(?:class|namespace|static_assert|_Static_assert|template|using)\b")
 _INT_SIZED_ENUM = re.compile(r"enum\s+(?:class\s+)?(\w+)\s*(?::\s*(?:int|u?int32_t)\s*)?(?=\{)")
 _ALIGNED_STRUCT = re.compile(r"struct _Alignas\( ?(\d+) ?\) (\w+) ?\{ ?([\w ]+) (\w+)(,?)")
+#: Until 2023, the size of each struct was a constant variable.
+_SIZE_VARIABLE = re.compile(r"^(?:static )?const size_t (\w+ ?=.*)")
+_EXPORT = re.compile(r'__attribute__ ?\(\(visibility\("\w+"\)\)\)')
 _BLOCK_HEAD = re.compile(r"\bnamespace\b|\)\s*$")
 _TAG = re.compile(r"\b(?:struct|union|enum) \w+")
 _DEFINED_TAG = re.compile(rf"({_TAG.pattern}) ?\{{")
@@ -32,7 +35,7 @@ class Outline(NamedTuple):
 
 def split(path: str, code: str) -> Iterator[str]:
     """Each declaration on one line. Function bodies and C++ are left out."""
-    code = re.sub(r'extern\s*"C"\s*\{?', " ", code)
+    code = re.sub(r'extern\s*"C"\s*\{?', " ", _EXPORT.sub(" ", code))
     code = _INT_SIZED_ENUM.sub(r"enum \1 ", code)
     start = depth = opened = 0
     for mark in re.finditer(r"[{};]", code):
@@ -47,9 +50,10 @@ def split(path: str, code: str) -> Iterator[str]:
             text = " ".join(code[start : mark.start()].split())
             start = mark.end()
             if text and not _CXX.match(text):
+                text = _SIZE_VARIABLE.sub(r"enum { \1 }", text)
                 yield _ALIGNED_STRUCT.sub(_align_first_field, text.replace("::", "__"))
     if rest := " ".join(code[start:].split()):
-        raise unreadable(path, f"it ends in the middle of `{rest[:60]}`")
+        raise UnreadableHeaderError(path, f"it ends in the middle of `{rest[:60]}`")
 
 
 def _align_first_field(match: re.Match[str]) -> str:

@@ -12,7 +12,8 @@ from typing import Any
 import pcpp
 
 from pjrt_vendor.core.encoding import decode
-from pjrt_vendor.parsers.c.types import unreadable
+from pjrt_vendor.parsers.c.select import is_cpp
+from pjrt_vendor.parsers.errors import UnreadableHeaderError
 
 _COMMENT_OR_STRING = re.compile(r"""//.*|/\*(?s:.*?)\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'""")
 _DIRECTIVE = re.compile(r"\n[ \t]*(#.*)")
@@ -26,7 +27,7 @@ PARENTHESES = r"\((?:[^()]++|" * 3 + r"\([^()]*+\)" + r")*+\)" * 3
 
 
 class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
-    """A file is read once, and an include that is not among `files` is passed over."""
+    """A file is read once, and an include that is C++, or not among `files`, is passed over."""
 
     def __init__(self, files: Mapping[str, bytes]) -> None:
         self._expanding: list[str] = []
@@ -42,7 +43,7 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
             return
         self._seen.add(path)
         self._open.append(path)
-        parts = _DIRECTIVE.split("\n" + _without_comments(decode(self._files[path])))
+        parts = _DIRECTIVE.split("\n" + without_comments(decode(self._files[path])))
         outline = (part if n % 2 else str(n) * bool(part.strip()) for n, part in enumerate(parts))
         try:
             # pcpp yields what it has before it changes a macro, so each stretch sees its own.
@@ -50,7 +51,7 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
                 if token.value.isdigit():
                     self.code.append((path, self.expand(parts[int(token.value)])))
         except FAILURES:
-            raise unreadable(path, "a preprocessor directive is malformed") from None
+            raise UnreadableHeaderError(path, "a preprocessor directive is malformed") from None
         self._open.pop()
 
     def expand(self, code: str) -> str:
@@ -94,7 +95,8 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
     def include(self, tokens: list[Any], *_: object) -> Iterator[Any]:
         name = "".join(token.value for token in tokens).strip('"<> \t\n')
         beside = posixpath.normpath(posixpath.join(posixpath.dirname(self._open[-1]), name))
-        if found := next((path for path in (beside, name) if path in self._files), None):
+        found = next((path for path in (beside, name) if path in self._files), None)
+        if found and not is_cpp(self._files[found]):
             self.read(found)
         return iter(())
 
@@ -104,10 +106,10 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         return True
 
     def on_error(self, file: str, line: int, message: str) -> None:
-        raise unreadable(self._open[-1] if self._open else file, message)
+        raise UnreadableHeaderError(self._open[-1] if self._open else file, message)
 
 
-def _without_comments(text: str) -> str:
+def without_comments(text: str) -> str:
     return _COMMENT_OR_STRING.sub(
         lambda match: " " if match[0][0] == "/" else match[0], text.replace("\\\n", "")
     )

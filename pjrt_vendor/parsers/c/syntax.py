@@ -177,7 +177,7 @@ def _usual_spelling(words: list[str]) -> str:
     """`long unsigned int` is `unsigned long`."""
     base = [word for word in words if word not in ("signed", "unsigned", "int")] or ["int"]
     signs = ("unsigned", "signed") if "char" in base else ("unsigned",)
-    return " ".join([sign for sign in signs if sign in words] + base).replace("_Bool", "bool")
+    return "bool" if base == ["_Bool"] else " ".join([s for s in signs if s in words] + base)
 
 
 def _literal(text: str) -> Integer:

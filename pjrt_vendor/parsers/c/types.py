@@ -4,7 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pjrt_vendor.core.errors import FindingError
+from pjrt_vendor.parsers.errors import UnreadableHeaderError
+
+unreadable = UnreadableHeaderError
 
 #: The types that need no declaration: their name in ctypes, and their size on 64-bit Unix.
 PRIMITIVES = {
@@ -90,14 +92,6 @@ class Layout(NamedTuple):
     alignment: int
     #: Those of anonymous structs and unions too, as C sees them.
     members: Mapping[str, Member] = {}
-
-
-def unreadable(path: str, cause: str) -> FindingError:
-    return FindingError(
-        f"cannot read {path} as C: {cause}",
-        hint="If a patch or a rewrite rule edits this header, check that it leaves valid C.",
-        code="header",
-    )
 
 
 def integer_kind(type_: Type) -> tuple[int, bool] | None:

@@ -1,0 +1,170 @@
+"""Decide whether a word in code stands for XLA's name, or only looks like it.
+
+This reads the few shapes that most languages share, and no language in full. When a shape is
+unclear, the word counts if the file names the type or namespace that it belongs to.
+"""
+
+import re
+from collections.abc import Sequence
+
+from pjrt_vendor.compare.change import Spelling
+
+#: How far before a word its receiver or its enclosing bracket may be.
+_REACH = 2000
+_QUALIFIER = re.compile(r"(\w*)(?:<[^<>;]*>)?\s*(\.|->|::|\$)\s*$")
+_ASSIGNMENT = re.compile(r"\s*(?:=(?!=)|:(?!:)|<-)")
+_TEMPLATE_ARGUMENTS = re.compile(r"<[\w:,*& ]*>")
+#: Words that may stand before a variable without being its type.
+_KEYWORDS = frozenset(
+    [
+        "and",
+        "assert",
+        "auto",
+        "await",
+        "case",
+        "co_return",
+        "const",
+        "def",
+        "del",
+        "delete",
+        "else",
+        "for",
+        "func",
+        "if",
+        "in",
+        "is",
+        "let",
+        "mut",
+        "new",
+        "not",
+        "or",
+        "print",
+        "ref",
+        "return",
+        "sizeof",
+        "throw",
+        "val",
+        "var",
+        "while",
+        "with",
+        "yield",
+    ]
+)
+
+
+def means_it(spelling: Spelling, code: str, start: int, end: int) -> bool:
+    """Judge the word at `code[start:end]`."""
+    if spelling.access and bool(_ASSIGNMENT.match(code, end)) != (spelling.access == "write"):
+        return False
+    if spelling.arities and _argument_count(code, end) not in spelling.arities:
+        return False
+    if spelling.place == "anywhere":
+        return True
+    before = code[max(start - 120, 0) : start]
+    if spelling.place == "definition":
+        opens = re.compile(r"\s*(?:final\s*)?(?:\{|:(?!:))").match(code, end)
+        return bool(opens and re.search(r"\b(?:struct|class)\s+$", before))
+    qualifier = _QUALIFIER.search(before)
+    if spelling.place == "scope":
+        return _is_in_scope(spelling, code, qualifier)
+    if not qualifier or not (
+        qualifier[1] or before[: qualifier.start()].rstrip().endswith((")", "]"))
+    ):
+        return _is_in_literal(spelling.owners, code, start)
+    return _is_member(spelling.owners, code, start, qualifier[1], qualifier[2])
+
+
+def _is_in_scope(spelling: Spelling, code: str, qualifier: re.Match[str] | None) -> bool:
+    """`xla::Kind`, `alias.Kind`, or `Kind` after an import of it or of all its namespace."""
+    if qualifier and qualifier[1] in spelling.owners:
+        return True
+    owners = _any_of(spelling.owners)
+    lines = re.findall(rf"(?m)^.*\b{owners}\b.*(?:(?<=[({{])[^)}};]*)?", code)
+    if qualifier:
+        alias = rf"\bas {qualifier[1]}\b|\b{qualifier[1]}\s*(?:=|\")"
+        return bool(qualifier[1]) and any(re.search(alias, line) for line in lines)
+    opens = rf"\bnamespace (?:\w*::)*{owners}\s*[;{{]|\b(?:use|using|import)\b"
+    names = rf"\bnamespace\b|[ :.]\*|\b{spelling.word}\b"
+    return any(re.search(opens, line) and re.search(names, line) for line in lines)
+
+
+def _is_member(owners: Sequence[str], code: str, start: int, receiver: str, operator: str) -> bool:
+    if _names(owners, receiver):
+        return True
+    if operator == "::":
+        return _is_alias(owners, code, receiver)
+    declared = _declaration(owners, code, start, receiver) if receiver else None
+    if declared is None:
+        return any(owner in code for owner in owners)
+    return _names(owners, declared) or _is_alias(owners, code, declared)
+
+
+def _declaration(owners: Sequence[str], code: str, start: int, variable: str) -> str | None:
+    """Find the type that the nearest declaration gives a variable. None if it names none."""
+    for use in reversed(
+        list(re.compile(rf"\b{variable}\b").finditer(code, max(start - 20 * _REACH, 0), start))
+    ):
+        before = code[code.rfind("\n", 0, use.start()) + 1 : use.start()]
+        after = code[use.end() : use.end() + 200]
+        # `Type* name`, as in C and Java.
+        typed = re.search(r"(\w+(?:<[^;=]*>)?)(?: const)?(?: +|\s*[*&]+\s*)$", before)
+        if typed and typed[1] not in _KEYWORDS and re.match(r"\s*[;=,({)\[]", after):
+            return typed[1]
+        # `name: Type`, `name = Type(`, `name := &Type{` and `name *Type`.
+        stated = re.match(r"(?:\s*(?::=?|=(?!=)|<-)| +(?=[*\w]))([^;,\n]*)", after)
+        if stated and _names(owners, stated[1]):
+            return owners[0]
+        if stated and (
+            made := re.match(r"[ &*]*(?:\w+(?:\.|::))*([A-Z]\w*_\w+)\s*[({]", stated[1])
+        ):
+            return made[1]
+    return None
+
+
+def _is_alias(owners: Sequence[str], code: str, type_: str) -> bool:
+    """Whether a statement makes `type_` another name for an owner, or derives it from one."""
+    name, owner = re.escape(type_), rf"(?:struct_)?{_any_of(owners)}"
+    return bool(type_) and bool(
+        re.search(
+            rf"\b{name}\s*(?:=|:(?!:))[\w :.]*\b{owner}\b|\btypedef\b.*\b{owner}\b.*\b{name};", code
+        )
+    )
+
+
+def _is_in_literal(owners: Sequence[str], code: str, start: int) -> bool:
+    """`Type{.name = 1}`, `Type(name=1)`, `Type { name: 1 }` or `offsetof(Type, name)`."""
+    depth, position = 0, start
+    for position in range(start - 1, max(start - _REACH, 0) - 1, -1):
+        depth += (code[position] in ")}") - (code[position] in "({")
+        if depth < 0:
+            break
+        if not depth and code[position] == ";":
+            return False
+    head = code[max(position - 200, 0) : position]
+    if head.rstrip().endswith(")"):  # A function's body, unless it is `(Type){...}`.
+        return bool(re.search(rf"\((?:struct )?{_any_of(owners)}\)\s*$", head))
+    if re.search(r"(?i)offset_?of!?\s*$", head):
+        return _names(owners, code[position:start])
+    return depth < 0 and _names(owners, re.split(r"[;\n{}(,]", head.rstrip())[-1])
+
+
+def _argument_count(code: str, end: int) -> int | None:
+    """None if no call follows."""
+    call = _TEMPLATE_ARGUMENTS.sub(
+        "", re.sub(r'"(?:\\.|[^"\\])*"', "s", code[end : end + _REACH])
+    ).lstrip()
+    depth = commas = 0
+    for position, character in enumerate(call if call.startswith("(") else ""):
+        depth += (character in "([{") - (character in ")]}")
+        commas += depth == 1 and character == ","
+        if not depth:
+            return commas + bool(call[1:position].strip())
+    return None
+
+
+def _names(owners: Sequence[str], text: str) -> bool:
+    return bool(re.search(rf"\b(?:struct_)?{_any_of(owners)}\b", text))
+
+
+def _any_of(words: Sequence[str]) -> str:
+    return f"(?:{'|'.join(map(re.escape, words))})"

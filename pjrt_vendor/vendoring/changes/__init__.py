@@ -1,0 +1,97 @@
+"""Work out what changes between two pins, and which of it affects the project."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import get_args
+
+from pjrt_vendor.compare.change import Area, Change, Differences, Gap
+from pjrt_vendor.compare.changelog import ChangelogEntry
+from pjrt_vendor.compare.uses.search import CodeFacts, Use, search
+from pjrt_vendor.core.session import Session
+from pjrt_vendor.project.lock import Pin
+from pjrt_vendor.project.project import Project
+from pjrt_vendor.releases.catalog import Catalog
+from pjrt_vendor.upstream.closure import merged
+from pjrt_vendor.upstream.snapshot import Upstream
+from pjrt_vendor.vendoring.changes import builds, files
+from pjrt_vendor.vendoring.changes.behind import grade_versions
+from pjrt_vendor.vendoring.changes.gaps import or_gap
+from pjrt_vendor.vendoring.changes.relevance import decide_relevance
+from pjrt_vendor.vendoring.locked import locked_files
+from pjrt_vendor.vendoring.pin import Pins
+from pjrt_vendor.vendoring.vendor import Vendored
+
+
+@dataclass(frozen=True)
+class Comparison:
+    #: Those that break come first.
+    changes: Sequence[Change] = ()
+    uses: Sequence[Use] = ()
+    incomplete: Sequence[Gap] = ()
+    changelog: Sequence[ChangelogEntry] = ()
+    #: Where to see upstream's commits, if it is on GitHub.
+    link: str | None = None
+
+
+def compare_with_lock(
+    project: Project,
+    upstream: Upstream,
+    catalog: Catalog,
+    session: Session,
+    pin: Pin,
+    vendored: Vendored,
+) -> Comparison:
+    """Compare the project as it is locked with what an upgrade to `pin` has vendored."""
+    lock = project.lock
+
+    def file_pair(old: str, new: str) -> files.FilePair:
+        if not project.config.file_sets:
+            return files.roots_at(project, upstream, old, new)
+        return files.FilePair(locked_files(lock, upstream), vendored.pristine, vendored.moves)
+
+    return compare_pins(
+        Pins(project, upstream, catalog, session),
+        lock.pin,
+        pin,
+        file_pair,
+        patched=vendored.patched.files,
+    )
+
+
+def compare_pins(
+    pins: Pins,
+    old: Pin,
+    new: Pin,
+    file_pair: Callable[[str, str], files.FilePair],
+    patched: Mapping[str, bytes] | None = None,
+) -> Comparison:
+    """`patched` has the files as an upgrade would write them, and is None for a diff."""
+    project, upstream, session = pins.project, pins.upstream, pins.session
+    found, changelog, link = Differences(), [], None
+    paths = set(patched or ())
+    if old.commit and new.commit and old.commit != new.commit:
+        link = files.comparison_link(project, old.commit, new.commit)
+        with or_gap(found, "files", "the headers and protos"):
+            pair = file_pair(old.commit, new.commit)
+            paths |= {*merged(pair.old), *merged(pair.new)}
+            found.add(files.compare_pair(pair))
+            found = grade_versions(pins, found, old.commit, new)
+        with or_gap(found, "changelog", "upstream's changelog"):
+            changelog = files.changelog(upstream, old.commit, new.commit)
+    cuda = builds.cuda_pair(project, pins.catalog, old, new, is_upgrade=patched is not None)
+    found.add(builds.compare_releases(project, pins.catalog, old, new, paths))
+    if cuda:
+        found.add(builds.compare_cuda_of(project, session, *cuda))
+
+    code = CodeFacts()
+    if (project.root / project.config_name).exists():
+        # A first pin has nothing to compare with, and so the code need not be read.
+        code = search(project, found.changes if old.commit else (), paths)
+        found.gaps += code.gaps
+        if cuda:
+            builds.add_library_names(found, code, *cuda, session)
+        found.changes = decide_relevance(project, found.changes, code, patched or {})
+    areas = get_args(Area)
+    changes = sorted(found.changes, key=lambda c: (not c.breaks, areas.index(c.area)))
+    uses = sorted(code.uses, key=lambda use: (use.path, use.line))
+    return Comparison(changes, uses, found.gaps, changelog, link)

@@ -1,0 +1,90 @@
+"""Find the plugins that stay on an older API or FFI than the new headers have."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from pjrt_vendor.compare.change import Change, Differences, Gap
+from pjrt_vendor.project.config.plugins import Plugin, PluginSource
+from pjrt_vendor.project.lock import Pin
+from pjrt_vendor.upstream.snapshot import API_HEADER, Upstream
+from pjrt_vendor.vendoring.changes.gaps import or_gap
+from pjrt_vendor.vendoring.pin import Pins
+
+Version = tuple[int, ...]
+#: By area: the header that states the version, and what goes wrong with an older plugin.
+_INTERFACES = {
+    "api": (API_HEADER, "without the newer functions"),
+    "ffi": ("xla/ffi/api/c_api.h", "which rejects all newer handlers"),
+}
+_VERSION = re.compile(rb"#\s*define\s+(?:PJRT|XLA_FFI)_API_(?:MAJOR|MINOR)\s+(\d+)")
+_FOLLOWS_PIN = re.compile(r"\{(?:\w*commit|release|plugin_version)\w*\}")
+
+
+def grade_versions(pins: Pins, found: Differences, old_commit: str, new: Pin) -> Differences:
+    """Make a rise of the API or FFI version break `plugin`, if a plugin stays behind."""
+    upstream, graded = pins.upstream, Differences([], list(found.gaps))
+    risen = {
+        change.area: version
+        for change in found.changes
+        if change.what == "version" and new.commit
+        if (version := _version(upstream, new.commit, change.area))
+        > _version(upstream, old_commit, change.area)
+    }
+    behind: dict[str, dict[Version, list[str]]] = {area: {} for area in risen}
+    unknown = []
+    for label, source in _sources(pins) if risen else ():
+        with or_gap(graded, "plugins", f"the API version of {label}"):
+            commit = _built_from(pins, source, new)
+            unknown += [] if commit else [label]
+            for area in risen:
+                if commit and (version := _version(upstream, commit, area)) < risen[area]:
+                    behind[area].setdefault(version, []).append(label)
+    if unknown:
+        reason = (
+            f"the API version of {', '.join(unknown)} is unknown; set `commit` beside its source"
+        )
+        graded.gaps.append(Gap("plugins", reason))
+    for change in found.changes:
+        stay = behind.get(change.area) if change.what == "version" else None
+        graded.changes.append(_graded(change, stay) if stay else change)
+    return graded
+
+
+def _graded(change: Change, behind: dict[Version, list[str]]) -> Change:
+    stays = " and ".join(
+        f"{', '.join(labels)} {'stay' if labels[1:] else 'stays'} at "
+        + (".".join(map(str, version)) or "an older one")
+        for version, labels in behind.items()
+    )
+    detail = f"{change.detail}, but {stays}, {_INTERFACES[change.area][1]}"
+    return replace(change, breaks=(*change.breaks, "plugin"), detail=detail)
+
+
+def _sources(pins: Pins) -> Iterator[tuple[str, PluginSource]]:
+    for plugin in pins.project.config.plugins.values():
+        if _uses_default(plugin):
+            yield plugin.name, plugin.source
+        for platform, source in plugin.platform_sources.items():
+            yield f"{plugin.name} on {platform}", source
+
+
+def _uses_default(plugin: Plugin) -> bool:
+    return not plugin.platforms or not set(plugin.platforms) <= plugin.platform_sources.keys()
+
+
+def _built_from(pins: Pins, source: PluginSource, new: Pin) -> str | None:
+    """Find the XLA commit of a plugin after the move. None if nothing says."""
+    if stated := getattr(source, "commit", None):
+        return pins.resolve(stated)
+    # A release's own plugin, or a URL or wheel that names the release or the commit.
+    if source.from_release or _FOLLOWS_PIN.search(repr(source)):
+        tag = source.release or new.release
+        return pins.catalog.commit_of(tag) if tag else new.commit
+    return None
+
+
+def _version(upstream: Upstream, commit: str, area: str) -> Version:
+    """Empty for a commit from before the interface had a version."""
+    path = _INTERFACES[area][0]
+    return tuple(map(int, _VERSION.findall(upstream.at(commit).read([path]).get(path, b""))))

@@ -1,0 +1,86 @@
+"""Compare upstream's headers and protos at two commits."""
+
+import re
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import NamedTuple
+
+from pjrt_vendor.compare.change import Differences
+from pjrt_vendor.compare.changelog import CHANGELOG, ChangelogEntry, entries_between, version_key
+from pjrt_vendor.compare.files import compare_files, new_editions
+from pjrt_vendor.compare.headers import compare_headers
+from pjrt_vendor.compare.proto import compare_protos
+from pjrt_vendor.project.config.files import FileSet
+from pjrt_vendor.project.project import Project
+from pjrt_vendor.upstream.closure import USUAL_ROOTS, Groups, collect, is_glob, matches_any, merged
+from pjrt_vendor.upstream.moves import likely_homes, moves_to
+from pjrt_vendor.upstream.snapshot import Snapshot, Upstream
+from pjrt_vendor.vendoring.changes.gaps import or_gap
+
+
+class FilePair(NamedTuple):
+    old: Groups
+    new: Groups
+    #: Old upstream path to new.
+    moves: Mapping[str, str]
+
+
+def compare_pair(pair: FilePair) -> Differences:
+    old, new = pair.old, pair.new
+    found = Differences(compare_files(merged(old), merged(new), pair.moves))
+    old_protos, new_protos = old.get("protos", {}), new.get("protos", {})
+    found.changes += new_editions(old_protos, new_protos)
+    # Headers are parsed while protoc runs.
+    with ThreadPoolExecutor(1) as thread:
+        protos = old_protos and new_protos and thread.submit(compare_protos, old_protos, new_protos)
+        if old.get("headers") and new.get("headers"):
+            found.add(compare_headers(old["headers"], new["headers"]))
+        with or_gap(found, "protos", "the protos"):
+            found.changes += protos.result() if protos else []
+    return found
+
+
+def roots_at(project: Project, upstream: Upstream, old: str, new: str) -> FilePair:
+    """Read the project's roots, or else the usual ones, wherever each commit keeps them."""
+    before, after = upstream.at(old), upstream.at(new)
+    old_files = _files(project, before, after, {})
+    new_files = _files(project, after, before, old_files)
+    return FilePair(old_files, new_files, moves_to(after, merged(old_files), merged(new_files)))
+
+
+def changelog(upstream: Upstream, old: str, new: str) -> list[ChangelogEntry]:
+    """Give the entries that the move brings, or that a downgrade takes back."""
+    commits = {version: c for c in (old, new) if (version := upstream.at(c).api_version())}
+    if len(commits) < 2:
+        return []
+    older, newer = sorted(commits, key=version_key)
+    text = upstream.at(commits[newer]).read([CHANGELOG]).get(CHANGELOG, b"")
+    return entries_between(text, older, newer)
+
+
+def comparison_link(project: Project, old: str, new: str) -> str | None:
+    url = project.config.source.url
+    name = re.fullmatch(r"(?:\w+://)?(?:[^/]*@)?github\.com[/:]([\w.-]+/[\w.-]+?)(?:\.git)?/?", url)
+    return f"https://github.com/{name[1]}/compare/{old}...{new}" if name else None
+
+
+def _files(project: Project, snapshot: Snapshot, other: Snapshot, likely: Groups) -> Groups:
+    usual = {group: FileSet(".", roots) for group, roots in USUAL_ROOTS.items()}
+    file_sets = {
+        group: replace(
+            file_set,
+            files=tuple(home for root in file_set.files for home in _homes(root, snapshot, other)),
+        )
+        for group, file_set in (project.config.file_sets or usual).items()
+    }
+    return collect(snapshot, file_sets, likely=[CHANGELOG, *merged(likely)])
+
+
+def _homes(root: str, snapshot: Snapshot, other: Snapshot) -> list[str]:
+    if root in snapshot.ids:
+        return [root]
+    if is_glob(root):
+        return [path for path in snapshot.ids if matches_any(path, [root])]
+    homes = likely_homes(root, snapshot, other)
+    return homes if len(homes) == 1 else []
