@@ -1,17 +1,133 @@
-"""Run a program that the user's config names."""
+"""Run a program that the user's config names, within limits, and leave none of it behind.
 
+There is no shell and no terminal. Any thread may call these.
+"""
+
+import contextlib
 import os
 import shutil
+import signal
 import subprocess
-from collections.abc import Sequence
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import IO
 
-from pjrt_vendor.core.errors import ConfigError, OutsideError
+from pjrt_vendor.core import logs
+from pjrt_vendor.core.cancellation import pause, stop_process_tree
+from pjrt_vendor.core.errors import ConfigError, FindingError, OutsideError
 from pjrt_vendor.core.folder_lock import holder_variables
+from pjrt_vendor.core.session import Session
+
+DEFAULT_TIMEOUT = 3600
+LOG_LIMIT = 1_000_000_000
+FILTER_LIMIT = 64_000_000
+_SHOWN_WHOLE = 32_000
+#: How long a program's background jobs may outlive it.
+_GRACE_SECONDS = 1
 
 
-def run_command(command: Sequence[str], cwd: Path, *, title: str) -> tuple[int, str]:
-    """The exit status, and stdout and stderr as one text. There is no shell and no input."""
+class LimitError(FindingError):
+    """A program was stopped, because it took too long or printed too much."""
+
+
+def run_command(
+    command: Sequence[str],
+    cwd: Path,
+    *,
+    title: str,
+    timeout: int | None = None,
+    session: Session | None = None,
+) -> tuple[int, str]:
+    """The exit status, and stdout and stderr as one text, cut down if it is long."""
+    with _temporary_log() as log:
+        status = run_logged(command, cwd, log, title=title, timeout=timeout, session=session)
+        return status, _text_of(log, is_failure=status != 0)
+
+
+def run_filter(
+    command: Sequence[str], data: bytes, cwd: Path, *, title: str, timeout: int | None = None
+) -> tuple[int, bytes, str]:
+    """Pass `data` through a program: its exit status, its whole stdout, and its messages."""
+    with tempfile.TemporaryFile() as given, _temporary_log() as log:
+        out = log.with_name("stdout")
+        given.write(data)
+        given.seek(0)
+        with _Recorder(out, FILTER_LIMIT) as stdout, _Recorder(log, LOG_LIMIT) as stderr:
+            process = _start(command, cwd, title, os.environ, given, stdout.pipe, stderr.pipe)
+            status = _finish(process, [stdout, stderr], title, timeout, None)
+        return status, out.read_bytes(), _text_of(log, is_failure=status != 0)
+
+
+def run_logged(
+    command: Sequence[str],
+    cwd: Path,
+    log: Path,
+    *,
+    title: str,
+    timeout: int | None = None,
+    env: Mapping[str, str] = os.environ,
+    session: Session | None = None,
+) -> int:
+    """Run a program with stdout and stderr going to the file `log`, and give its exit status."""
+    with _Recorder(log, LOG_LIMIT) as output:
+        process = _start(command, cwd, title, env, subprocess.DEVNULL, output.pipe, output.pipe)
+        return _finish(process, [output], title, timeout, session)
+
+
+class _Recorder(threading.Thread):
+    """Copies a pipe to a file, up to a limit.
+
+    A program that was handed the file itself would empty it with each `>/dev/stderr`.
+    """
+
+    def __init__(self, path: Path, limit: int) -> None:
+        super().__init__(daemon=True)
+        self.path, self.limit = path, limit
+        self.size = 0
+        self.failure: OSError | None = None
+        self._file = path.open("wb")
+        self._source, self.pipe = os.pipe()
+
+    def __enter__(self) -> "_Recorder":
+        self.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close_pipe()
+        # A daemon that the program started may hold the pipe open for ever.
+        self.join(_GRACE_SECONDS)
+        if self.failure:
+            raise self.failure
+
+    def close_pipe(self) -> None:
+        """Close our copy of the program's end, so that the pipe ends when the program does."""
+        if self.pipe >= 0:
+            os.close(self.pipe)
+            self.pipe = -1
+
+    def run(self) -> None:
+        try:
+            with self._file, os.fdopen(self._source, "rb", buffering=0) as source:
+                while self.size <= self.limit and (data := source.read(1 << 16)):
+                    self.size += self._file.write(data)
+                    self._file.flush()
+        except OSError as error:
+            self.failure = OSError(error.errno, error.strerror, str(self.path))
+
+
+def _start(
+    command: Sequence[str],
+    cwd: Path,
+    title: str,
+    env: Mapping[str, str],
+    stdin: int | IO[bytes],
+    stdout: int,
+    stderr: int,
+) -> subprocess.Popen[bytes]:
     program, *arguments = command
     if not program.strip() or any("\0" in word for word in command):
         raise ConfigError(
@@ -19,13 +135,15 @@ def run_command(command: Sequence[str], cwd: Path, *, title: str) -> tuple[int, 
             hint="Fix it in the config.",
         )
     try:
-        done = subprocess.run(
-            [_locate(program, cwd), *arguments],
+        return subprocess.Popen(
+            [_locate(program, cwd, env), *arguments],
             cwd=cwd,
-            env=os.environ | holder_variables(),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
+            env={**env, **holder_variables()},
+            stdin=stdin,
+            stdout=stdout,
+            stderr=stderr,
+            # Its own process group finds its background jobs again, even once it has ended.
+            start_new_session=True,
         )
     except OSError as error:
         raise OutsideError(
@@ -33,13 +151,93 @@ def run_command(command: Sequence[str], cwd: Path, *, title: str) -> tuple[int, 
             hint=_next_step(program, error),
             code="missing-program",
         ) from None
-    return done.returncode, done.stdout.decode(errors="replace").replace("\r\n", "\n")
 
 
-def _locate(program: str, cwd: Path) -> str:
+def _finish(
+    process: subprocess.Popen[bytes],
+    outputs: Sequence[_Recorder],
+    title: str,
+    timeout: int | None,
+    session: Session | None,
+) -> int:
+    """Wait for the program, then end whatever is left of it."""
+    try:
+        for output in outputs:
+            output.close_pipe()
+        _wait(process, outputs, title, timeout or DEFAULT_TIMEOUT)
+        for output in outputs:
+            output.join(_GRACE_SECONDS)
+        # What still holds the output open may also have had files left to write.
+        if session and any(output.is_alive() for output in outputs):
+            session.warn(f"{title} left a program running, and its work was not waited for")
+        _refuse_flood(outputs, title)
+    except BaseException:
+        stop_process_tree(process)
+        raise
+    finally:
+        if sys.platform != "win32":
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+    return process.returncode
+
+
+def _wait(
+    process: subprocess.Popen[bytes], outputs: Sequence[_Recorder], title: str, timeout: int
+) -> None:
+    started = time.monotonic()
+    ended = threading.Thread(target=process.wait, daemon=True)
+    ended.start()
+    while ended.is_alive():
+        ended.join(0.05)
+        pause()
+        _refuse_flood(outputs, title)
+        if ended.is_alive() and time.monotonic() - started > timeout:
+            raise LimitError(
+                f"{title} did not end within {timeout} s",
+                hint="If it needs longer, set `timeout`, in seconds, beside it in the config.",
+                code="timeout",
+            )
+
+
+def _refuse_flood(outputs: Sequence[_Recorder], title: str) -> None:
+    for output in outputs:
+        if output.size > output.limit:
+            raise LimitError(
+                f"{title} printed more than the limit of {output.limit // 10**6} MB",
+                hint="Make it print less.",
+                code="too-large",
+            )
+
+
+@contextlib.contextmanager
+def _temporary_log() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="pjrt-vendor-", ignore_cleanup_errors=True) as folder:
+        log = Path(folder, "output.log")
+        try:
+            yield log
+        except LimitError as error:
+            if error.code == "timeout" and (text := _text_of(log, is_failure=True).rstrip()):
+                error.message += f". It printed:\n{text}"
+            raise
+
+
+def _text_of(log: Path, *, is_failure: bool) -> str:
+    """All of a short log, or the two ends of a long one. A failure's long log is kept."""
+    if log.stat().st_size <= _SHOWN_WHOLE:
+        return logs.as_text(log.read_bytes())
+    # A compiler's cause comes first, and a script's last.
+    start, end, gap = logs.head(log, 10), logs.tail(log, 25), "[...]"
+    if is_failure:
+        descriptor, name = tempfile.mkstemp(prefix="pjrt-vendor-", suffix=".log")
+        os.close(descriptor)
+        gap = f"[...the whole output is in {shutil.move(log, name)}]"
+    return f"{start}\n{gap}\n{end}\n"
+
+
+def _locate(program: str, cwd: Path, env: Mapping[str, str]) -> str:
     # Left alone, Windows would start a relative path from our own folder, and miss `.cmd` files.
     path = str(cwd / program) if "/" in program or os.sep in program else program
-    return (shutil.which(path) or path) if os.name == "nt" else path
+    return (shutil.which(path, path=env.get("PATH")) or path) if os.name == "nt" else path
 
 
 def _next_step(program: str, error: OSError) -> str:

@@ -1,0 +1,1 @@
+"""Try a pin on the project's own `[[test]]` commands: `upgrade --test` and `bisect`."""
