@@ -22,6 +22,10 @@ class Inputs:
     protos: Mapping[str, bytes]
     #: The CUDA version of the pinned cuda plugin, if there is one.
     cuda: str | None = None
+    #: What `{release}` and its like stand for.
+    values: Mapping[str, str] = field(default_factory=dict)
+    #: The pin and the plugins' downloads. Only worked out when a manifest is configured.
+    manifest: Mapping[str, object] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

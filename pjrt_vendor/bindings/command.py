@@ -9,10 +9,10 @@ from pathlib import Path, PurePath, PurePosixPath
 from pjrt_vendor.bindings import Generated, Inputs
 from pjrt_vendor.core.errors import FindingError
 from pjrt_vendor.core.paths import write_tree
-from pjrt_vendor.core.placeholders import fill
 from pjrt_vendor.core.process import run_command
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.project.config.bindings import Bindings
+from pjrt_vendor.project.values import fill_command
 
 _BINARY = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 _LINES_SHOWN = 40
@@ -32,9 +32,9 @@ def run_generator(
         scratch = Path(temporary).resolve()
         trees = {"headers": inputs.headers, "protos": inputs.protos, "out": {}}
         folders = {name: write_tree(scratch / name, trees[name]).as_posix() for name in trees}
-        words = [fill(word, folders) for word in command]
+        words = fill_command(command, {**inputs.values, **folders}, title=title, session=session)
         session.detail(f"{title}: running {command[0]}")
-        status, output = run_command(words, inputs.root, title=title)
+        status, output = run_command(words, inputs.root, title=title, timeout=settings.timeout)
         output = _without_scratch(output.encode(), scratch, into).decode().rstrip()
         if status:
             raise _failure(f"{title}: {command[0]} ended with status {status}", output)

@@ -1,6 +1,7 @@
 """Run the user's own protoc, and its plugins, on the new protos."""
 
 import re
+from pathlib import PurePosixPath
 
 from pjrt_vendor.bindings import Generated, Inputs
 from pjrt_vendor.bindings.command import run_generator
@@ -29,7 +30,11 @@ def generate(settings: Bindings, inputs: Inputs, session: Session) -> Generated:
     names = sorted(inputs.protos)
     command = [
         *(settings.protoc, "-I{protos}", *settings.args),
-        *(fill(word, {"file": name}) for name in names for word in settings.per_file_args),
+        *(
+            fill(word, {"file": name, "stem": PurePosixPath(name).stem})
+            for name in names
+            for word in settings.per_file_args
+        ),
         *(f"{{protos}}/{name}" for name in names),
     ]
     try:
@@ -39,5 +44,6 @@ def generate(settings: Bindings, inputs: Inputs, session: Session) -> Generated:
             hints = (hint for sign, hint in _ADVICE.items() if re.search(sign, error.message))
             error.hint = next(hints, _USUAL_ADVICE)
         raise missing_import(error.message) or error from None
-    status, version = run_command([settings.protoc, "--version"], inputs.root, title=settings.title)
+    program = fill(settings.protoc, inputs.values)
+    status, version = run_command([program, "--version"], inputs.root, title=settings.title)
     return Generated(files, "protoc" if status else version.strip().split("\n")[-1])

@@ -20,6 +20,8 @@ def section_hashes(config: Config) -> dict[str, str]:
         "validate": config.validations,
         "releases": config.releases,
         "plugins": config.plugins,
+        "copy": config.copies,
+        "values": config.values,
     }
     # Even an empty `[releases]` has a meaning, unless a plugin has that meaning already.
     plugins_track = dataclasses.replace(config, releases=None).tracks_releases

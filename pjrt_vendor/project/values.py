@@ -1,20 +1,47 @@
-"""The values, such as `{release}`, that the config can use in bumps and URLs."""
+"""The values, such as `{release}`, that the config can use in bumps, commands and URLs."""
 
+import base64
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
+from pjrt_vendor.core.errors import did_you_mean
+from pjrt_vendor.core.placeholders import PLACEHOLDER
+from pjrt_vendor.core.session import Session
 from pjrt_vendor.cuda.gpu import CUDA_LIBRARIES
 
 VALUE_NAMES = (
     *("commit", "short_commit", "release", "plugin_version", "api_version"),
     *("cuda", "cuda_major", "cuda_major_minor", *CUDA_LIBRARIES),
+    *("source_sha256", "source_integrity"),
 )
+
+
+class PluginValue(NamedTuple):
+    """What a name such as `plugins.cpu.linux-amd64.url` asks for."""
+
+    plugin: str
+    #: Empty for `release`, which belongs to the whole plugin.
+    platform: str
+    fact: str
+
+    @property
+    def name(self) -> str:
+        return ".".join(filter(None, ("plugins", *self)))
+
+
+def parse_plugin_value(name: str) -> PluginValue | None:
+    # A plugin's name may have dots of its own.
+    if match := re.fullmatch(r"plugins\.(.+)\.([^.]+)\.(url|sha256|integrity)", name):
+        return PluginValue(*match.groups())
+    match = re.fullmatch(r"plugins\.(.+)\.release", name)
+    return PluginValue(match[1], "", "release") if match else None
 
 
 def pin_values(
     commit: str | None, release: str | None, api_version: str | None, cuda: Mapping[str, str]
 ) -> dict[str, str]:
-    """The known values of `VALUE_NAMES`."""
+    """The values that the pin itself gives, where they are known."""
     cuda_parts = cuda.get("cuda", "").split(".")
     values = {
         "commit": commit,
@@ -33,3 +60,44 @@ def version_of(tag: str) -> str | None:
     """`17.0.0` for `v17.0.0`; None for a dated tag."""
     match = re.fullmatch(r"v\.?(\d+(?:\.\d+)*)", tag)
     return match[1] if match else None
+
+
+def hash_values(
+    source: str | None, plugins: Mapping[tuple[str, str], str | None]
+) -> dict[str, str]:
+    """Both forms of the source archive's SHA-256, and of each plugin's by name and platform."""
+    digests = {f"plugins.{name}.{platform}.": sha for (name, platform), sha in plugins.items()}
+    values: dict[str, str] = {}
+    for prefix, digest in {"source_": source, **digests}.items():
+        if digest:
+            values |= {f"{prefix}sha256": digest, f"{prefix}integrity": integrity_of(digest)}
+    return values
+
+
+def integrity_of(sha256: str) -> str:
+    """A hash as Bazel's `integrity` and Nix's `hash` want it."""
+    return f"sha256-{base64.b64encode(bytes.fromhex(sha256)).decode()}"
+
+
+def fill_command(
+    words: Sequence[str], values: Mapping[str, str], *, title: str, session: Session
+) -> list[str]:
+    """Fill the values into a user's command, and warn of each `{word}` that is left.
+
+    Such a word is no error, since it may be the program's own syntax, as `${HOME}` and `a{2}` are.
+    """
+    unknown: dict[str, None] = {}
+
+    def filled(match: re.Match[str]) -> str:
+        if match.string.endswith("$", 0, match.start()) or match[1].isdigit():
+            return match[0]
+        if match[1] not in values:
+            unknown[match[1]] = None
+        return values.get(match[1], match[0])
+
+    command = [PLACEHOLDER.sub(filled, word) for word in words]
+    for name in unknown:
+        why = "is not known at this pin" if name in VALUE_NAMES else "is not a value here"
+        hint = "" if name in VALUE_NAMES else did_you_mean(name, values)
+        session.warn(f"{title}: {{{name}}} {why}, so it is passed on as it is. {hint}".strip())
+    return command

@@ -1,7 +1,9 @@
-"""From the vendored files to all that a project holds: bindings, bumps, plugins and the lock."""
+"""From the vendored files to all that a project holds: copies, bindings, bumps and the lock."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from pjrt_vendor.artifacts.locking import lock_plugins
 from pjrt_vendor.bindings import Inputs
@@ -14,22 +16,25 @@ from pjrt_vendor.project.lock import LOCK_NAME, Lock, LockedFile, Pin
 from pjrt_vendor.project.project import Project
 from pjrt_vendor.project.writer import STATE_DIR
 from pjrt_vendor.releases.catalog import Catalog
-from pjrt_vendor.upstream.snapshot import Upstream
-from pjrt_vendor.vendoring.edits.bump import apply_bump, wanted_text
+from pjrt_vendor.upstream.snapshot import API_HEADER, Upstream, api_version
+from pjrt_vendor.vendoring.edits.bump import bump_files
 from pjrt_vendor.vendoring.edits.patching import Patched
 from pjrt_vendor.vendoring.generate import generate
+from pjrt_vendor.vendoring.named_files import read_copies, read_values
 from pjrt_vendor.vendoring.vendor import Vendored, destination
 
 
 @dataclass(frozen=True)
 class Build:
-    """Every mapping goes from a path in the project to its content."""
+    """A project at one pin, in memory. Every mapping goes by path in the project."""
 
     lock: Lock
-    #: Vendored and generated.
+    #: The content of the vendored, copied and generated files.
     owned: Mapping[str, bytes]
     bumped: Mapping[str, bytes]
     patched: Patched
+    #: Why a file was kept as it is, though its generator or filter now gives something else.
+    unverified: Mapping[str, str]
 
 
 def build(
@@ -44,35 +49,88 @@ def build(
 ) -> Build:
     config, patched = project.config, vendored.patched
     lock = pinned_lock(project, upstream, catalog, pin)
-    bumped = _bump(project, lock)
-    inputs = Inputs(
-        project.root, vendored.group("headers"), vendored.group("protos"), lock.cuda.get("cuda")
-    )
-    generated = [
-        generate(project, settings, inputs, session, afresh=afresh) for settings in config.bindings
-    ]
-    placed = [
-        (destination(config, group, path), LockedFile(group, path, sha256(patched.files[path])))
-        for group, files in vendored.pristine.items()
-        for path in files
-    ]
+    lock = replace(lock, values=read_values(config, upstream.at(pin.commit)) if pin.commit else {})
+    lock = replace(lock, plugins=lock_plugins(replace(project, lock=lock), session))
+    _warn_of_another_api_version(lock, vendored, session)
+    copies = read_copies(config, upstream.at(pin.commit), patched.files) if pin.commit else {}
+    placed = _place(config, vendored, copies)
+    managed = [*project.lock.owned, *dict(placed), *patched.given, *patched.patch_files]
+    # A bump that cannot apply stops the build before the generators, which may run for minutes.
+    bump_files(project, lock.template_values, managed, Session())
+
+    inputs = _inputs(replace(project, lock=lock), vendored, session)
+    outputs = [generate(project, each, inputs, session, afresh=afresh) for each in config.bindings]
+    generated = {path: data for output in outputs for path, data in output.files.items()}
+    bumped = bump_files(project, lock.template_values, [*managed, *generated], session)
     _refuse_overlaps(
-        [(path, file.upstream) for path, file in placed]
-        + [(path, f"the {entry.kind} bindings") for entry, files in generated for path in files]
+        project.root,
+        [(path, "a [[copy]]" if f.group == "copy" else f.upstream) for path, f in placed]
+        + [(path, f"the {out.locked.kind} bindings") for out in outputs for path in out.files]
         + [(path, "a [[bump]]") for path in bumped]
-        + [(path, "a patch") for path in patched.patch_files]
+        + [(path, "a patch") for path in patched.patch_files],
     )
     lock = replace(
         lock,
         patches={path: sha256(data) for path, data in patched.patch_files.items()},
         files=dict(placed),
-        bindings=tuple(entry for entry, _ in generated),
-        plugins=lock_plugins(replace(project, lock=lock), session),
+        bindings=tuple(output.locked for output in outputs),
     )
-    owned = {path: patched.files[file.upstream] for path, file in placed}
-    owned |= {path: data for _, files in generated for path, data in files.items()}
-    # Bumped again, in case the user has saved one of those files since the generators began.
-    return Build(lock, owned, _bump(project, lock), patched)
+    contents = {**copies, **patched.files}
+    owned = {path: contents[file.upstream] for path, file in placed} | generated
+    unverified = {path: why for output in outputs for path, why in output.unverified.items()}
+    return Build(lock, owned, bumped, patched, unverified)
+
+
+def _place(
+    config: Config, vendored: Vendored, copies: Mapping[str, bytes]
+) -> list[tuple[str, LockedFile]]:
+    """Each place in the project that gets an upstream file, with its entry in the lock."""
+    placed = []
+    for group, files in vendored.pristine.items():
+        for file in files:
+            path, digest = destination(config, group, file), sha256(vendored.patched.files[file])
+            entry = LockedFile(group, file, digest)
+            placed.append((path, entry))
+    return placed + [
+        (copy.to, LockedFile("copy", copy.file, sha256(copies[copy.file])))
+        for copy in config.copies
+    ]
+
+
+def _inputs(project: Project, vendored: Vendored, session: Session) -> Inputs:
+    return Inputs(
+        root=project.root,
+        headers=vendored.group("headers"),
+        protos=vendored.group("protos"),
+        cuda=project.lock.cuda.get("cuda"),
+        values=project.lock.template_values,
+    )
+
+
+def _warn_of_another_api_version(lock: Lock, vendored: Vendored, session: Session) -> None:
+    stated = api_version(vendored.patched.files.get(API_HEADER, b""))
+    if stated not in (None, lock.api_version):
+        session.warn(
+            f"your patches or rules make {API_HEADER} say API {stated}, but the lock and "
+            f"{{api_version}} say {lock.api_version}, as upstream does at this commit. If a patch "
+            f"holds another version's header, delete it and pin a commit that has API {stated}."
+        )
+
+
+def _refuse_overlaps(root: Path, claims: Iterable[tuple[str, str]]) -> None:
+    def identity(path: str) -> str:
+        # Letter case is ignored, as macOS and Windows ignore it.
+        return os.path.realpath(root / path).casefold()
+
+    owners, state = {identity(LOCK_NAME): "the lock"}, identity(STATE_DIR) + os.sep
+    for path, owner in claims:
+        key = identity(path)
+        if other := "pjrt-vendor's state" if (key + os.sep).startswith(state) else owners.get(key):
+            raise ConfigError(
+                f"{path} would be written twice: for {other} and for {owner}",
+                hint="Give them different places, turn `flatten` off, or exclude one.",
+            )
+        owners[key] = owner
 
 
 def pinned_lock(project: Project, upstream: Upstream, catalog: Catalog, pin: Pin) -> Lock:
@@ -100,24 +158,3 @@ def cuda_release(config: Config, pinned: str | None) -> str | None:
     sources = config.cuda_sources
     tags = [source.release or pinned for source in sources if source.from_release]
     return pinned if pinned in tags or not sources else next(iter(tags), None)
-
-
-def _bump(project: Project, lock: Lock) -> dict[str, bytes]:
-    files: dict[str, bytes] = {}
-    for bump in project.config.bumps:
-        data = files[bump.file] if bump.file in files else project.read(bump.file)
-        files[bump.file] = apply_bump(bump, data, wanted_text(bump, lock.template_values))
-    return files
-
-
-def _refuse_overlaps(claims: Iterable[tuple[str, str]]) -> None:
-    # Letter case is ignored, as macOS and Windows ignore it.
-    owners = {LOCK_NAME: "the lock"}
-    for path, owner in claims:
-        key = path.casefold()
-        if other := "pjrt-vendor's state" if key.split("/")[0] == STATE_DIR else owners.get(key):
-            raise ConfigError(
-                f"{path} would be written twice: for {other} and for {owner}",
-                hint="Give them different places, turn `flatten` off, or exclude one.",
-            )
-        owners[key] = owner

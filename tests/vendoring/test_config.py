@@ -8,6 +8,7 @@ from pjrt_vendor.cli.app import COMMANDS
 from pjrt_vendor.core.version import __version__
 from tests.support.world import ROOTS
 
+CPU = "[plugins.cpu]\nplatforms = ['linux-amd64']\n"
 BUMP = "[[bump]]\nfile = 'f'\n"
 
 
@@ -28,6 +29,18 @@ BUMP = "[[bump]]\nfile = 'f'\n"
         (BUMP + "pattern = 'a'\nvalue = ''", "must have one group"),
         (BUMP + "pattern = '('\nvalue = ''", "not a regular expression"),
         (BUMP + "pattern = '(a)'\nvalue = '{relase}'", "Did you mean release"),
+        (BUMP + "pattern = '(a)'\nvalue = '{plugins.cpu.release}'", "no [plugins.cpu]"),
+        (CPU + BUMP + "pattern = '(a)'\nvalue = '{plugins.cpu.sha256}'", "PLATFORM"),
+        (CPU + BUMP + "pattern = '(a)'\nvalue = '{plugins.cpu.linux.url}'", "not a platform"),
+        (CPU + BUMP + "pattern = '(a)'\nvalue = '{plugins.cpu.mac-arm64.url}'", "Add darwin-arm64"),
+        ("[[bump]]\nfile = []\npattern = '(a)'\nvalue = ''", "file is missing or empty"),
+        ("[[bump]]\nfile = ['../*']\npattern = '(a)'\nvalue = ''", "inside the project"),
+        ("[values.commit]", "would hide the built-in {commit}"),
+        ("[values.llvm-commit]", "letters, digits"),
+        ("[values.a]\nfile = 'f'\npattern = 'a'", "must have one group"),
+        ("[[copy]]\nfile = 'xla/a.h'\nto = 'include/'", "Write include/a.h"),
+        ("[headers]\nfiles = ['a']\nfilter = 'clang-format'", "must be a list of strings"),
+        ("[[bindings]]\nkind = 'functions'\nline = 'STUB();'", "must have {name}"),
         ("[[rewrite]]\nfile = 'f'\npattern = 'a'\nreplace = '\\1'", "does not fit the pattern"),
         ("[[bindings]]\nkind = 'pyton'", "Did you mean python"),
         ("[[bindings]]\nkind = 'python'\ninto = 'x'", "needs a [protos] table"),
@@ -42,7 +55,8 @@ BUMP = "[[bump]]\nfile = 'f'\n"
 def test_wrong_config_is_explained(workspace, text, words):
     workspace.write("pjrt-vendor.toml", text)
     error = workspace.error("check", code=2)
-    assert (error["code"], error["message"][:16]) == ("config", "pjrt-vendor.toml")
+    assert error["code"] == "config"
+    assert error["message"].startswith("pjrt-vendor.toml")
     assert words in f"{error['message']} {error['hint']}"
 
 

@@ -11,6 +11,9 @@ from pjrt_vendor.core.errors import ConfigError
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.project.config.bindings import Bindings
 
+#: The number rises whenever the text changes, so that an older header does not look edited.
+_GENERATOR = f"{Generated.generator}, header format 2"
+
 
 def generate(settings: Bindings, inputs: Inputs, session: Session) -> Generated:
     version = settings.version or inputs.cuda
@@ -23,7 +26,7 @@ def generate(settings: Bindings, inputs: Inputs, session: Session) -> Generated:
     api = CudaApi(version, settings.symbols, session)
     if unknown := [symbol for symbol in settings.symbols if not api.matches(symbol)]:
         raise _unknown(unknown, api, settings.into)
-    return Generated({settings.into: render(api, settings.into).encode()}, versions=api.wheels)
+    return Generated({settings.into: render(api, settings.into).encode()}, _GENERATOR, api.wheels)
 
 
 def _unknown(symbols: list[str], api: CudaApi, into: str) -> ConfigError:

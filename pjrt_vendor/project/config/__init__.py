@@ -9,15 +9,23 @@ from dataclasses import dataclass, field
 
 from pjrt_vendor.project.config.bindings import Bindings, read_bindings
 from pjrt_vendor.project.config.bumps import Bump, read_bump
-from pjrt_vendor.project.config.commands import Validate, read_validate
-from pjrt_vendor.project.config.files import FileSet, Rewrite, read_file_set, read_rewrite
+from pjrt_vendor.project.config.commands import Test, Validate, read_test, read_validate
+from pjrt_vendor.project.config.files import (
+    Copy,
+    FileSet,
+    Rewrite,
+    read_copy,
+    read_file_set,
+    read_rewrite,
+)
 from pjrt_vendor.project.config.plugins import Plugin, PluginSource, read_plugin
 from pjrt_vendor.project.config.source import Releases, Source, read_releases, read_source
+from pjrt_vendor.project.config.values import UpstreamValue, read_value
 from pjrt_vendor.project.toml import Table
 
 SECTIONS = (
-    *("source", "headers", "protos", "patches", "rewrite"),
-    *("bindings", "bump", "validate", "releases", "plugins"),
+    *("source", "headers", "protos", "patches", "rewrite", "copy", "values"),
+    *("bindings", "bump", "validate", "test", "releases", "plugins"),
 )
 
 
@@ -34,11 +42,31 @@ class Config:
     #: None when the config has no `[releases]`.
     releases: Releases | None = None
     plugins: Mapping[str, Plugin] = field(default_factory=dict)
+    copies: tuple[Copy, ...] = ()
+    values: Mapping[str, UpstreamValue] = field(default_factory=dict)
+    tests: tuple[Test, ...] = field(default=(), compare=False)
 
     @property
     def file_sets(self) -> dict[str, FileSet]:
         tables = {"headers": self.headers, "protos": self.protos}
         return {name: table for name, table in tables.items() if table}
+
+    @property
+    def early_words(self) -> list[str]:
+        """The words of the commands that run before the lock is made: filters and validations."""
+        commands = [table.filter for table in self.file_sets.values()]
+        commands += [rule.command for rule in self.validations]
+        return [word for command in commands for word in command]
+
+    @property
+    def templates(self) -> list[str]:
+        """Every text whose values the lock must hold."""
+        generators = [text for settings in self.bindings for text in settings.templates]
+        return [*self.early_words, *generators, *(bump.value for bump in self.bumps)]
+
+    @property
+    def has_manifest(self) -> bool:
+        return any(settings.kind == "manifest" for settings in self.bindings)
 
     @property
     def cuda_sources(self) -> list[PluginSource]:
@@ -54,13 +82,18 @@ class Config:
     @property
     def needs_pin(self) -> bool:
         """False for a project that has only plugins from wheels, URLs and paths."""
-        return bool(self.file_sets or self.source.license or self.bumps or self.tracks_releases)
+        reads_upstream = self.file_sets or self.source.license or self.copies or self.values
+        return bool(reads_upstream or self.bumps or self.source.branch or self.tracks_releases)
 
 
 def read_config(top: Table) -> Config:
     top.allow(*SECTIONS)
     patches = top.table("patches")
     patches.allow("dir")
+    values = {name: read_value(name, table) for name, table in top.named_tables("values").items()}
+    plugins = {
+        name: read_plugin(name, table) for name, table in top.named_tables("plugins").items()
+    }
     return Config(
         source=read_source(top.table("source")),
         headers=read_file_set(top, "headers", "vendor/include"),
@@ -68,10 +101,11 @@ def read_config(top: Table) -> Config:
         patches_dir=patches.path("dir") if patches.values else Config.patches_dir,
         rewrites=tuple(map(read_rewrite, top.tables("rewrite"))),
         bindings=tuple(read_bindings(table, top) for table in top.tables("bindings")),
-        bumps=tuple(map(read_bump, top.tables("bump"))),
+        bumps=tuple(read_bump(table, values, plugins) for table in top.tables("bump")),
         validations=tuple(map(read_validate, top.tables("validate"))),
         releases=read_releases(top.table("releases")) if "releases" in top.values else None,
-        plugins={
-            name: read_plugin(name, table) for name, table in top.named_tables("plugins").items()
-        },
+        plugins=plugins,
+        copies=tuple(map(read_copy, top.tables("copy"))),
+        values=values,
+        tests=tuple(map(read_test, top.tables("test"))),
     )

@@ -1,10 +1,11 @@
 """`[[bindings]]`: the code that is generated from the vendored files."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from pjrt_vendor.core.errors import did_you_mean
+from pjrt_vendor.project.config.commands import read_timeout
 from pjrt_vendor.project.toml import Table
 
 
@@ -18,10 +19,12 @@ class _Kind(NamedTuple):
 KINDS = {
     "python": _Kind(("protos",), (), ("package",)),
     "descriptor-set": _Kind(("protos",)),
-    "protoc": _Kind(("protos",), ("args",), ("per_file_args", "protoc")),
+    "protoc": _Kind(("protos",), ("args",), ("per_file_args", "protoc", "timeout")),
     "ctypes": _Kind(("headers",)),
     "cuda": _Kind(("cuda",), ("symbols",), ("version",)),
-    "command": _Kind(("headers", "protos"), ("command",)),
+    "command": _Kind(("headers", "protos"), ("command",), ("timeout",)),
+    "functions": _Kind(("headers",), ("line",)),
+    "manifest": _Kind(("manifest",)),
 }
 
 
@@ -36,6 +39,13 @@ class Bindings:
     protoc: str = "protoc"
     symbols: tuple[str, ...] = ()
     version: str | None = None
+    line: str = ""
+    timeout: int | None = field(default=None, compare=False)
+
+    @property
+    def templates(self) -> tuple[str, ...]:
+        """The texts in which values are filled."""
+        return (*self.command, self.protoc, *self.args, *self.per_file_args, self.line)
 
     @property
     def title(self) -> str:
@@ -55,7 +65,10 @@ def read_bindings(table: Table, top: Table) -> Bindings:
     kind = KINDS[name]
     table.allow("kind", "into", *kind.required_keys, *kind.optional_keys)
     for key in kind.required_keys:
-        table.some_strings(key)
+        if key != "line":
+            table.some_strings(key)
+        elif "{name}" not in table.required(key, str):
+            raise table.error(key, "must have {name} in it", 'For example: "STUB({name});".')
     if kind.reads in (("headers",), ("protos",)) and kind.reads[0] not in top.values:
         raise table.error("kind", f"is {name}, which needs a [{kind.reads[0]}] table")
     package = table.word("package")
@@ -71,4 +84,6 @@ def read_bindings(table: Table, top: Table) -> Bindings:
         protoc=table.word("protoc") or Bindings.protoc,
         symbols=tuple(symbol.strip() for symbol in table.strings("symbols")),
         version=table.word("version"),
+        line=table.optional("line", str) or "",
+        timeout=read_timeout(table),
     )
