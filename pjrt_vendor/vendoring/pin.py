@@ -7,10 +7,13 @@ from pjrt_vendor.core.session import Session
 from pjrt_vendor.project.config.source import CHANNELS
 from pjrt_vendor.project.lock import Pin
 from pjrt_vendor.project.project import Project
-from pjrt_vendor.releases.catalog import Catalog
-from pjrt_vendor.upstream.revisions import resolve
+from pjrt_vendor.releases.catalog import Catalog, open_upstreams
+from pjrt_vendor.upstream.errors import MissingCommitError
+from pjrt_vendor.upstream.revisions import branch_tip, resolve
 from pjrt_vendor.upstream.snapshot import Upstream
 from pjrt_vendor.vendoring import requirements
+from pjrt_vendor.vendoring.branch import reason_to_stay
+from pjrt_vendor.vendoring.direction import moves_back
 
 
 @dataclass(frozen=True)
@@ -24,35 +27,59 @@ class Pins:
     ignore_requirements: bool = False
 
     def choose(self, revision: str | None, tag: str | None) -> Pin:
-        """The pin to upgrade to. With neither a revision nor a tag, the latest release."""
-        commit = self.resolve(revision) if revision else None
-        if tag:
-            tag = self.catalog.get(tag).tag
-        elif not commit:
-            tag = self._latest()
-        elif self.project.config.tracks_releases:
-            tag = self.release_of(commit)
-        if tag is None:
-            return self._without_release(commit) if commit else self.project.lock.pin
-        ignore = self.ignore_requirements
-        requirements.enforce(self.project, self.catalog, self.session, tag, ignore=ignore)
-        if commit:
-            self.warn_of_mismatch(commit, tag)
-        return Pin(commit or self.catalog.commit_of(tag), tag)
+        """The pin to upgrade to. With neither a revision nor a tag, the latest, or the lock's."""
+        commit, locked = self.resolve(revision) if revision else None, self.project.lock.pin
+        if commit or tag:
+            pin = self._pin_of(commit, tag)
+            if self.is_downgrade(locked, pin):
+                self.session.warn(f"this is a downgrade, from {_name(locked)} to {_name(pin)}")
+            return pin
+        if branch := self.project.config.source.branch:
+            commit = self._new_tip(branch)
+        else:
+            tag = self._new_release()
+        return self._pin_of(commit, tag) if commit or tag else locked
+
+    def is_downgrade(self, old: Pin, new: Pin) -> bool:
+        """Whether the move is to older files, or to an older release of the same files."""
+        if old.commit != new.commit and old.commit and new.commit:
+            return bool(moves_back(self.upstream, self.project.lock, old.commit, new.commit))
+        if not (old.release and new.release) or old.release == new.release:
+            return False
+        tags = self.catalog.list_tags()
+        return new.release in tags and old.release in tags[: tags.index(new.release)]
+
+    def between(self, good: Pin, bad: Pin) -> list[Pin]:
+        """The releases after one pin and before another, oldest first.
+
+        They are those of the followed channel, and of the two pins' own channels.
+        """
+        commits, channel_of = self.catalog.list_commits(), self.catalog.provider.channel_of
+        ends = [
+            p.release if commits.get(p.release or "") == p.commit else None for p in (good, bad)
+        ]
+        channels = {self.catalog.channel, *(channel_of(tag) for tag in ends if tag)}
+        tags = [tag for tag in reversed(commits) if commits[tag] and channel_of(tag) in channels]
+        start = tags.index(ends[0]) + 1 if ends[0] else 0
+        pins = [Pin(commits[t], t) for t in tags[start : tags.index(ends[1]) if ends[1] else None]]
+        if all(ends):
+            return pins
+        # A pin that is not a release's has only its date to place it by.
+        times = self.upstream.commit_times({p.commit for p in (good, bad, *pins) if p.commit})
+        first, last = (times.get(pin.commit or "", 0) for pin in (good, bad))
+        dated = [(pin, times[pin.commit]) for pin in pins if pin.commit in times]
+        return [p for p, time in dated if (ends[0] or time > first) and (ends[1] or time < last)]
 
     def named(self, *names: str) -> list[Pin]:
         """The pins to compare, each named by a release or a revision.
 
         A commit is paired with its release only where releases are in play anyway.
         """
-        channel_of = self.catalog.provider.channel_of
-        releases = [
-            self.catalog.find(n) if channel_of(n.lower()) or "." in n else None for n in names
-        ]
+        releases = [self.catalog.find(n) if self.catalog.may_be_release(n) else None for n in names]
         is_paired = any(releases) or self.project.config.tracks_releases
         pins = []
         for name, release in zip(names, releases, strict=True):
-            commit = self.catalog.commit_of(release.tag) if release else self.resolve(name)
+            commit = self._commit_of(release.tag) if release else self.resolve(name)
             tags = (
                 [release.tag] if release else self.catalog.built_from(commit) if is_paired else []
             )
@@ -64,9 +91,9 @@ class Pins:
         try:
             return resolve(self.upstream, revision, self._likely_commits)
         except UsageError as error:
-            if self.catalog.provider.channel_of(revision.strip().lower()):
-                error.hint = (
-                    "If you mean a release, `pjrt-vendor releases` lists them; "
+            if self.catalog.may_be_release(revision) and not self.project.config.source.branch:
+                error.hint += (
+                    " If you mean a release, `pjrt-vendor releases` lists them; "
                     "`upgrade` needs --release."
                 )
             raise
@@ -102,29 +129,101 @@ class Pins:
             self.session.detail(error.message)
         return [commit for commit in commits if commit]
 
-    def _latest(self) -> str | None:
+    def _pin_of(self, commit: str | None, tag: str | None) -> Pin:
+        """Complete a commit or a release with the other, and hold it to the requirements."""
+        if commit and not tag and self.project.config.tracks_releases:
+            tag = self.release_of(commit)
+        if not tag:
+            assert commit
+            return self._without_release(commit)
+        tag, ignore = self.catalog.get(tag).tag, self.ignore_requirements
+        requirements.enforce(self.project, self.catalog, self.session, tag, ignore=ignore)
+        if commit:
+            self.warn_of_mismatch(commit, tag)
+            return Pin(commit, tag)
+        commit, lock = self._commit_of(tag), self.project.lock
+        if lock.release == tag and lock.commit and lock.commit != commit:
+            self.session.warn(
+                f"{tag} was built from {commit[:7]}, but the lock has it with {lock.commit[:7]}: "
+                "the tag has moved, or that commit was pinned by itself"
+            )
+        return Pin(commit, tag)
+
+    def _commit_of(self, tag: str) -> str:
+        commit = self.catalog.commit_of(tag)
+        try:
+            self.upstream.at(commit)
+        except MissingCommitError as error:
+            error.hint = f"{tag} was built from it. {self.catalog.provider.fork_hint}\n{error.hint}"
+            raise
+        return commit
+
+    def _new_tip(self, branch: str) -> str | None:
+        """The branch's tip, or None when the project should stay where it is."""
+        tip = branch_tip(self.upstream, branch)
+        if self._is_behind_pin(tip, f"the tip of {branch}"):
+            return None
+        if reason := reason_to_stay(self.project, self.upstream, tip):
+            self.session.note(f"staying on {_name(self.project.lock.pin)}: on {branch}, {reason}")
+            return None
+        return tip
+
+    def _new_release(self) -> str | None:
         """The channel's best release, or None when the project should stay where it is."""
+        tags, lock = self.catalog.list_tags(), self.project.lock
+        best = self._best_of(self._followed(tags))
+        if lock.release in tags[: tags.index(best)]:
+            self.session.note(f"staying on {lock.release}, which is newer than {best}")
+            return None
+        advice = 'To follow XLA itself, set branch = "main" in [source].'
+        if self.project.config.tracks_releases and lock.commit and lock.release != best:
+            command = f"pjrt-vendor upgrade --commit {lock.commit[:7]} --release {best}"
+            advice += f" To move only the release, run `{command}`."
+        return None if self._is_behind_pin(self._commit_of(best), best, advice) else best
+
+    def _followed(self, tags: list[str]) -> list[str]:
+        """Those of the followed channel, with a note of any newer ones in another."""
         channel, channel_of = self.catalog.channel, self.catalog.provider.channel_of
-        tags = self.catalog.list_tags()
-        in_channel = [tag for tag in tags if channel_of(tag) == channel]
-        if not in_channel:
+        followed = [tag for tag in tags if channel_of(tag) == channel]
+        if not followed and tags and channel_of(tags[0]) not in CHANNELS:
+            hint = f"Name one: `pjrt-vendor upgrade --release {tags[0]}`."
+            problem = f"{self.catalog.name} has only pre-releases"
+            raise UsageError(problem, hint=hint, code="unknown-release")
+        if not followed:
+            where, key = f"in the {channel} channel", "channel"
+            if self.project.releases.kind != "zml":
+                where, key = f"with a tag like {self.catalog.provider.tags}", "kind"
             raise UsageError(
-                f"there is no release in the {channel} channel",
-                hint="Check `url` and `channel` in [releases].",
+                f"{self.catalog.name} has no release {where}",
+                hint=f"Check `url`, `{key}` and the other keys in [releases].",
                 code="unknown-release",
             )
-        newer = tags[: tags.index(in_channel[0])]
+        newer = tags[: tags.index(followed[0])]
         for other in CHANNELS:
             if newest := next((tag for tag in newer if channel_of(tag) == other), None):
                 self.session.note(
                     f"the {other} channel has newer builds, up to {newest}; "
                     f'to follow it, set channel = "{other}" in [releases]'
                 )
-        best, current = self._best_of(in_channel), self.project.lock.release
-        if current in tags[: tags.index(best)]:
-            self.session.note(f"staying on {current}, which is newer than {best}")
-            return None
-        return best
+        return followed
+
+    def _is_behind_pin(self, commit: str, name: str, advice: str = "") -> bool:
+        """Whether `--latest` would move files backwards by taking `commit`, which it then says."""
+        lock = self.project.lock
+        if lock.commit is None:
+            return False
+        is_behind = moves_back(self.upstream, lock, lock.commit, commit)
+        if is_behind:
+            self.session.warn(
+                f"staying on {lock.commit[:7]}, which is newer than {name} ({commit[:7]}): "
+                f"--latest never moves files backwards. {advice}".strip()
+            )
+        elif is_behind is None:
+            self.session.warn(
+                f"cannot tell whether {name} ({commit[:7]}) is newer than {lock.commit[:7]}, "
+                f"which cannot be read from {self.upstream.repository.name}"
+            )
+        return bool(is_behind)
 
     def _best_of(self, tags: list[str]) -> str:
         if self.ignore_requirements:
@@ -162,50 +261,26 @@ class Pins:
         return f" Nearest: {' and '.join(nearest)}." if nearest else ""
 
 
-# The old entry points, until their callers have moved to `Pins`.
-def choose_pin(
-    project: Project,
-    upstream: Upstream,
-    catalog: Catalog,
-    session: Session,
-    revision: str | None,
-    tag: str | None,
-    *,
-    ignore_requirements: bool = False,
-) -> Pin:
-    catalog.channel = project.releases.channel
-    return Pins(project, upstream, catalog, session, ignore_requirements).choose(revision, tag)
+def _name(pin: Pin) -> str:
+    short = (pin.commit or "")[:7]
+    return f"{short} ({pin.release})" if pin.release else short
 
 
+# The old entry points, until adoption has moved to `Pins`.
 def resolve_revision(
     project: Project, upstream: Upstream, catalog: Catalog, session: Session, revision: str
 ) -> str:
     return Pins(project, upstream, catalog, session).resolve(revision)
 
 
-def commit_of(catalog: Catalog, tag: str) -> str:
-    return catalog.commit_of(tag)
-
-
-def release_built_from(
-    project: Project, catalog: Catalog, session: Session, commit: str, *, ignore_requirements: bool
-) -> str | None:
-    upstream = Upstream(project.source_url, session)
-    catalog.channel = project.releases.channel
-    return Pins(project, upstream, catalog, session, ignore_requirements).release_of(commit)
-
-
 def release_or_warning(
     project: Project, catalog: Catalog, session: Session, commit: str
 ) -> str | None:
-    upstream = Upstream(project.source_url, session)
-    catalog.channel = project.releases.channel
-    return Pins(project, upstream, catalog, session).release_or_warning(commit)
+    return Pins(project, *open_upstreams(project, session), session).release_or_warning(commit)
 
 
 def warn_of_mismatch(catalog: Catalog, session: Session, commit: str, tag: str) -> None:
-    built_from = catalog.get(tag).commit
-    if built_from and built_from != commit:
+    if (built_from := catalog.get(tag).commit) and built_from != commit:
         session.warn(
             f"the vendored files are from commit {commit[:7]}, "
             f"but the plugins of {tag} were built from {built_from[:7]}"

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 
 from pjrt_vendor.core.errors import FindingError
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.project.config.plugins import Plugin
+from pjrt_vendor.project.config import Config
+from pjrt_vendor.project.config.plugins import Plugin, PluginSource
 from pjrt_vendor.project.project import Project
+from pjrt_vendor.project.tags import version_of
 from pjrt_vendor.releases.catalog import Catalog
+from pjrt_vendor.releases.plugins import release_of, wheel_of
 from pjrt_vendor.releases.release import Release
 
 
@@ -30,8 +33,10 @@ def shortfalls(project: Project, catalog: Catalog, tag: str) -> list[Shortfall]:
         shortfall
         for plugin in project.config.plugins.values()
         for platform in plugin.platforms or [None]
-        if (source := plugin.source_for(platform or "")).from_release
-        for shortfall in _missing(plugin, platform, catalog.get(source.release or tag))
+        if (
+            release := _release_for(project.config, catalog, plugin.source_for(platform or ""), tag)
+        )
+        for shortfall in _missing(catalog, plugin, platform, release)
     ]
     return list(dict.fromkeys(found))
 
@@ -63,8 +68,21 @@ def enforce(
         raise FindingError("\n".join(map(str, unmet)), hint=hint, code="requirement")
 
 
-def _missing(plugin: Plugin, platform: str | None, release: Release) -> Iterator[Shortfall]:
-    if not (is_built := release.has_plugin(plugin.backend, platform)):
+def _release_for(
+    config: Config, catalog: Catalog, source: PluginSource, tag: str
+) -> Release | None:
+    """What one plugin is built like while the project is at `tag`. None for another maker's."""
+    own_tag, wheel = release_of(config, source, tag), wheel_of(config, source)
+    if own_tag and wheel:  # A wheel's version need not have a tag.
+        return (catalog.find(own_tag) or Release(own_tag)).as_wheel(wheel)
+    return catalog.get(own_tag) if own_tag else None
+
+
+def _missing(
+    catalog: Catalog, plugin: Plugin, platform: str | None, release: Release
+) -> Iterator[Shortfall]:
+    is_built = release.has_plugin(plugin.backend, platform)
+    if catalog.provider.lists_plugins and not is_built:
         lacks = f"the {plugin.backend} plugin" + (f" for {platform}" if platform else "")
         yield Shortfall(plugin.name, release.tag, lacks, certain=is_built is not None)
     for capability in plugin.compute_capabilities:
@@ -83,10 +101,11 @@ def _ways_forward(project: Project, catalog: Catalog, unmet: list[Shortfall]) ->
     ]
     for name in dict.fromkeys(shortfall.plugin for shortfall in unmet):
         plugin = project.config.plugins[name]
-        platforms = plugin.platforms or (None,)
-        fit = (
-            t for t in tags if not any(any(_missing(plugin, p, catalog.get(t))) for p in platforms)
-        )
-        if tag := next(fit, None):
-            lines.append(f'To hold back only {name}, set release = "{tag}" in [plugins.{name}].')
+        wheel, platforms = wheel_of(project.config, plugin.source), plugin.platforms or (None,)
+        for tag in tags:
+            release = catalog.get(tag).as_wheel(wheel)
+            if not any(any(_missing(catalog, plugin, each, release)) for each in platforms):
+                key = f'wheel = "{wheel}=={version_of(tag)}"' if wheel else f'release = "{tag}"'
+                lines.append(f"To hold back only {name}, set {key} in [plugins.{name}].")
+                break
     return "\n".join([*lines, "To go on anyway, add --ignore-requirements."])

@@ -5,7 +5,9 @@ import zipfile
 
 import pytest
 
+from pjrt_vendor.core.cache import remember
 from pjrt_vendor.core.session import Session
+from pjrt_vendor.cuda import toolkit
 from pjrt_vendor.net import wheels
 from tests.support import material
 
@@ -103,3 +105,12 @@ def test_a_lock_that_cannot_answer(workspace, lock, code):
     if lock is not None:
         workspace.write("pjrt-vendor.lock", f'version = 1\nsource.commit = "{"a" * 40}"\n{lock}')
     assert workspace.error("cuda-requirements", code=2)["code"] == code
+
+
+def test_a_wrong_map_in_the_cache_is_not_reused(tmp_path, monkeypatch):
+    monkeypatch.setenv("PJRT_VENDOR_CACHE", str(tmp_path))
+    remember("cuda/13.0.3/requirements", b'{"cublas": "nvidia-cuda-nvrtc==13.0.88.*"}')
+    parts = toolkit.requirements("13.0.3", Session())
+    assert parts["cublas"] == "nvidia-cublas==13.1.1.3.*"
+    assert parts["cusolver"] == "nvidia-cusolver==12.0.4.66.*"
+    assert parts["nvjitlink"] == "nvidia-nvjitlink==13.0.88.*"

@@ -26,6 +26,9 @@ class Export(NamedTuple):
     library: Library
 
 
+Entry = Export
+
+
 class CudaApi:
     def __init__(self, version: str, symbols: Sequence[str], session: Session) -> None:
         self.version, self.symbols = version, symbols

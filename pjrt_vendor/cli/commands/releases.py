@@ -8,7 +8,7 @@ from pjrt_vendor.cli.terminal import Span, Terminal
 from pjrt_vendor.core.platforms import parse_platform
 from pjrt_vendor.cuda.gpu import parse_capability
 from pjrt_vendor.project.project import project_or_defaults
-from pjrt_vendor.releases.listing import Row, list_releases
+from pjrt_vendor.releases.listing import Row, describe_branch, list_releases
 
 _HEADINGS = ("Release", "Commit", "API", "CUDA", "GPUs", "Plugins")
 _UNKNOWN = "unknown"
@@ -27,13 +27,20 @@ def main(
         str | None, typer.Option(metavar="X.Y", help="Only those that run on this NVIDIA GPU.")
     ] = None,
 ) -> None:
-    """List ZML's releases: commit, API, CUDA, GPUs and plugins.
+    """List the releases: commit, API, CUDA, GPUs and plugins.
 
-    The newest comes first, and * marks the project's own. It works outside a project too.
+    The newest comes first, and * marks the project's own. Outside a project, it lists the
+    default kind of releases.
     """
 
+    project = project_or_defaults(terminal.folder, terminal)
+    if (branch := project.config.source.branch) and not project.config.tracks_releases:
+        terminal.data({"releases": []})
+        for line in describe_branch(project, branch, terminal):
+            terminal.line(line)
+        return
     rows = list_releases(
-        project_or_defaults(terminal.folder, terminal),
+        project,
         terminal,
         platform and parse_platform(platform),
         backend and backend.strip().lower(),
@@ -47,7 +54,12 @@ def main(
     sets = list(dict.fromkeys(_plugins(row.release.platforms) for row in rows))
     names = {plugins: f"set {n}" for n, plugins in enumerate(filter(None, sets), 1)}
     headings = [(f"  {_HEADINGS[0]}", "bold"), *((text, "bold") for text in _HEADINGS[1:])]
-    terminal.rows([headings, *(_cells(row, names) for row in rows)])
+    table: list[Sequence[Span]] = [headings, *(_cells(row, names) for row in rows)]
+    # Most makers state less than these columns can hold.
+    width = 6 if names else 5 if any(row.release.cuda for row in rows) else 3
+    terminal.rows(cells[:width] for cells in table)
+    if not names:
+        return
     terminal.line()
     terminal.rows(
         ((name if number == 0 else "", "bold"), backend, platforms)

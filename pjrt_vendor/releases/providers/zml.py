@@ -6,10 +6,10 @@ from typing import Any
 
 from pjrt_vendor.core.errors import UsageError
 from pjrt_vendor.core.platforms import parse_platform
-from pjrt_vendor.cuda.gpu import CUDA_LIBRARIES, capability_key, parse_capability
 from pjrt_vendor.project.config.source import CHANNELS
-from pjrt_vendor.project.values import version_of
-from pjrt_vendor.releases.release import Release
+from pjrt_vendor.releases.providers.bazelrc import read_settings, with_cuda
+from pjrt_vendor.releases.providers.order import by_version_or_time
+from pjrt_vendor.releases.release import Release, XlaReader
 
 # Every place that each fact has been kept in, the newest first.
 _WORKFLOWS = (".github/workflows/_build.yaml", ".github/workflows/build.yaml")
@@ -23,54 +23,64 @@ _CUDA_FILES = (
 _COMMIT = re.compile(
     r"(?m)^\s*(?:export\s+)?(?:(\w+)_|OPEN)?XLA_COMMIT\s*[:=][^#\n]*?\b([0-9a-f]{40})\b"
 )
-# Lines for other configs, such as `cuda_clang`, do not describe what ships.
-_CUDA_SETTING = re.compile(
-    r"""(?m)^\s*(?:build|common)(?::cuda)?\s+--repo_env[=\s]+HERMETIC_(\w+)=["']?([^"'\s]+)"""
-)
 
 
 class Zml:
+    tags = "*"
     files: tuple[str, ...] = (*_COMMIT_FILES, *_CUDA_FILES)
+    patch_folders: tuple[str, ...] = (
+        "openxla/patches/upstream/",
+        "openxla/patches/upstream-cpu/",
+        "openxla/patches/",
+        "third_party/openxla/patches/",
+    )
+    # The repository is small, so one request brings nearly all that is needed.
+    fetch_filter = "blob:limit=64k"
+    lists_plugins = True
+    fork_hint = "Check [source] url: ZML built up to v4 from its fork, zml/xla."
 
     def channel_of(self, tag: str) -> str | None:
-        prefix = "numbered" if version_of(tag) else tag.split("-")[0]
+        prefix = "numbered" if re.fullmatch(r"v\.?[0-9]+(\.[0-9]+)*", tag) else tag.split("-")[0]
         return prefix if prefix in CHANNELS else None
 
     def newest_first(self, dates: Mapping[str, str]) -> list[str]:
         """Numbered tags go by version and dated ones by the date in their name."""
-        versions = {tag: version for tag in dates if (version := version_of(tag))}
-        times, latest = {}, ""
-        for tag in sorted(versions, key=lambda tag: ([*map(int, versions[tag].split("."))], tag)):
-            times[tag] = latest = max(latest, dates[tag][:19].replace(":", "-"))
-        times |= {tag: tag.partition("-")[2] for tag in sorted(dates) if tag not in versions}
-        return sorted(times, key=times.__getitem__)[::-1]
+        times = {t: t.partition("-")[2] or date[:19].replace(":", "-") for t, date in dates.items()}
+        return by_version_or_time(times)
 
     def read_commit(self, files: Mapping[str, str]) -> str | None:
         return _commits(files).get("")
 
-    def read_release(self, tag: str, files: Mapping[str, str]) -> Release:
+    def read_release(self, tag: str, files: Mapping[str, str], read_xla: XlaReader) -> Release:
         commits = _commits(files)
-        settings = (_CUDA_SETTING.findall(files.get(name, "")) for name in _CUDA_FILES)
-        cuda = dict(next(filter(None, settings), []))
-        return Release(
+        release = Release(
             tag=tag,
             commit=commits.get(""),
             platforms=next(filter(None, (_platforms(files.get(n)) for n in _WORKFLOWS)), None),
             unlisted_backends=("metal",),
             backend_commits={name: own for name, own in commits.items() if own != commits[""]},
-            cuda=_version(cuda.get("CUDA_VERSION")),
-            cuda_libraries={
-                library: version
-                for library in CUDA_LIBRARIES
-                if (version := _version(cuda.get(f"{library.upper()}_VERSION")))
-            },
-            compute_capabilities=_capabilities(cuda.get("CUDA_COMPUTE_CAPABILITIES", "")),
         )
+        if "cuda" in commits:  # Such a build takes its settings from that commit too.
+            bazelrcs = [read_xla(commits["cuda"], ".bazelrc")]
+        else:
+            bazelrcs = [files.get(name, "") for name in _CUDA_FILES]
+        # Other configs, such as `cuda_clang`, do not describe what ships.
+        stated = (each for each in map(read_settings, bazelrcs) if each.keys() & {"", "cuda"})
+        return with_cuda(release, next(stated, {}), "cuda")
 
     def asset_name(self, backend: str, platform: str) -> str:
         if backend == "metal":
             return f"pjrt-metal_{platform.replace('darwin', 'macos')}.tar.zst"
         return f"pjrt-{backend}_{platform}.tar.gz"
+
+    def library_name(self, backend: str, platform: str) -> str | None:
+        if backend == "metal":
+            return "libpjrt_c_api_gpu_plugin.dylib"
+        suffix = {"linux": "so", "darwin": "dylib"}.get(platform.partition("-")[0])
+        return suffix and f"libpjrt_{backend}.{suffix}"
+
+    def read_wheel(self, requirement: str, pinned: str | None) -> tuple[str, str] | None:
+        return None
 
 
 def _commits(files: Mapping[str, str]) -> dict[str, str]:
@@ -80,17 +90,6 @@ def _commits(files: Mapping[str, str]) -> dict[str, str]:
         if "" in commits:
             return commits
     return {}
-
-
-def _version(text: str | None) -> str | None:
-    return text if text and re.fullmatch(r"\d+(\.\d+)*", text) else None
-
-
-def _capabilities(text: str) -> tuple[str, ...] | None:
-    try:
-        return tuple(sorted(set(map(parse_capability, text.split(","))), key=capability_key))
-    except UsageError:
-        return None
 
 
 def _platforms(workflow: str | None) -> dict[str, tuple[str, ...]] | None:
