@@ -87,6 +87,8 @@ class Remote:
             result = self._fetch(folder, command, options, wants)
             absent = set(_ABSENT.findall(result.err))
             rest = [want for want in wants if want.lstrip("+").partition(":")[0] not in absent]
+            if result.status == 1 and not result.err and all("*" in want for want in wants):
+                break  # The patterns match no ref.
             if result.status and len(rest) < len(wants):
                 wants = rest
             elif result.status and _SERVES_ONLY_REFS.search(result.err):

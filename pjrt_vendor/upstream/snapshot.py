@@ -26,10 +26,9 @@ TSL_FOLDER = "third_party/tsl/"
 class Upstream:
     """The source repository, behind the cache. Threads may share one."""
 
-    def __init__(self, url: str, session: Session, hint: str = "Check it, and [source] url."):
+    def __init__(self, url: str, session: Session) -> None:
         self.repository = Repository(url, session)
         self.session = session
-        self._hint = hint
         self._folder = f"git/repositories/{sha256(encode(self.repository.name))[:32]}"
         self._blobs: dict[str, bytes] = {}
         self._snapshots: dict[str, Snapshot] = {}
@@ -87,7 +86,7 @@ class Upstream:
 
     def unknown_revision(self, revision: str) -> UsageError:
         """The error for a name or an id that the repository does not know."""
-        hint = self._hint
+        hint = "Check it, and [source] url."
         if self.repository.is_local:
             hint += " If the clone is out of date or shallow, run `git fetch` or "
             hint += "`git fetch --unshallow` in it."

@@ -103,6 +103,13 @@ def test_branches_and_tags(repo, upstream):
         branch_tip(upstream, "mian")
 
 
+def test_a_pattern_that_matches_no_tag_is_no_failure(repo, upstream):
+    repo.commit({})
+    wants = ["+refs/tags/none-*:refs/tags/none-*"]
+    with upstream.repository.open("tags", wants, leave_out="tree:0") as found:
+        assert found.git("for-each-ref", "refs/tags") == b""
+
+
 def test_a_clones_branch_is_as_new_as_its_last_fetch(repo, tmp_path):
     repo.commit({})
     git(tmp_path, "clone", "--quiet", repo.url, "clone")
