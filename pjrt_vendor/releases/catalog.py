@@ -5,7 +5,7 @@ from dataclasses import replace
 from pjrt_vendor.core.errors import UsageError, did_you_mean
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.project.config import Config
-from pjrt_vendor.project.config.source import Releases
+from pjrt_vendor.project.config.source import CHANNELS, Releases
 from pjrt_vendor.project.lock import Lock
 from pjrt_vendor.project.project import Project
 from pjrt_vendor.project.tags import version_of
@@ -26,13 +26,12 @@ class Catalog:
             project = Project(
                 session.folder, "", Config(releases=Releases(url=project)), Lock(), session.folder
             )
-        settings = project.releases
+        settings = self._settings = project.releases
         self.provider = provider_for(settings)
         self.channel = settings.channel
         self._repository = Repository(settings.url, session)
         self.name = self._repository.name
         self._xla_urls = [url for url in (project.source_url, settings.fork_url) if url]
-        self._commit_file = settings.commit_file
         self._cuda_wheel = cuda_wheel(project.config)
         self._session = session
         self._tags: dict[str, Tag] | None = None
@@ -46,6 +45,32 @@ class Catalog:
     def list_commits(self) -> dict[str, str | None]:
         """Every release's tag, newest first, with its XLA commit."""
         return {tag: self.provider.read_commit(self._list()[tag].files) for tag in self.list_tags()}
+
+    def list_followed(self) -> list[str]:
+        """The tags that `--latest` chooses from, with a note of any newer ones in another channel."""
+        tags, channel, channel_of = self.list_tags(), self.channel, self.provider.channel_of
+        followed = [tag for tag in tags if channel_of(tag) == channel]
+        if not followed and tags and channel_of(tags[0]) not in CHANNELS:
+            hint = f"Name one: `pjrt-vendor upgrade --release {tags[0]}`."
+            problem = f"{self.name} has only pre-releases"
+            raise UsageError(problem, hint=hint, code="unknown-release")
+        if not followed:
+            where, key = f"in the {channel} channel", "channel"
+            if self._settings.kind != "zml":
+                where, key = f"with a tag like {self.provider.tags}", "kind"
+            raise UsageError(
+                f"{self.name} has no release {where}",
+                hint=f"Check `url`, `{key}` and the other keys in [releases].",
+                code="unknown-release",
+            )
+        newer = tags[: tags.index(followed[0])]
+        for other in CHANNELS:
+            if newest := next((tag for tag in newer if channel_of(tag) == other), None):
+                self._session.note(
+                    f"the {other} channel has newer builds, up to {newest}; "
+                    f'to follow it, set channel = "{other}" in [releases]'
+                )
+        return followed
 
     def in_order_of_choice(self) -> list[str]:
         """The followed channel's tags, newest first, and then the others."""
@@ -92,8 +117,8 @@ class Catalog:
             return commit
         problem = f"{self.name} does not say which XLA commit {tag} was built from"
         hint = f"To name the commit yourself: `pjrt-vendor upgrade --release {tag} --commit REV`."
-        if self._commit_file:
-            problem += f": found no 40-digit id in {self._commit_file}"
+        if self._settings.commit_file:
+            problem += f": found no 40-digit id in {self._settings.commit_file}"
             hint = f"Check `commit_file` and `commit_pattern` in [releases].\n{hint}"
         raise UsageError(problem, hint=hint, code="unknown-release")
 

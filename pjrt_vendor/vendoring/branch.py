@@ -5,7 +5,7 @@ from pjrt_vendor.project.config.files import FileSet
 from pjrt_vendor.project.project import Project
 from pjrt_vendor.upstream.closure import USUAL_ROOTS, collect, merged
 from pjrt_vendor.upstream.errors import MissingCommitError
-from pjrt_vendor.upstream.snapshot import Snapshot, Upstream
+from pjrt_vendor.upstream.snapshot import Snapshot, Upstream, include_path
 from pjrt_vendor.vendoring.direction import api_order
 
 
@@ -31,7 +31,7 @@ def reason_to_stay(project: Project, upstream: Upstream, tip: str) -> str | None
 
 def _own_files(project: Project, tip: Snapshot) -> set[str]:
     """The vendored files, and those that the config would add at the tip."""
-    paths = {file.upstream for file in project.lock.files.values() if file.group != "license"}
+    paths = {include_path(f.upstream) for f in project.lock.files.values() if f.group != "license"}
     for file_set in project.config.file_sets.values():
         globs = [root for root in file_set.files if is_glob(root)]
         matches = [path for path in tip.ids if matches_any(path, globs)] if globs else []

@@ -1,13 +1,40 @@
-"""Tell an upgrade from a downgrade."""
+"""Put pins in order: tell an upgrade from a downgrade, and list the releases between two."""
 
 from contextlib import suppress
 
 from pjrt_vendor.core.errors import OutsideError
-from pjrt_vendor.project.lock import Lock
+from pjrt_vendor.project.lock import Lock, Pin
 from pjrt_vendor.project.tags import version_key
+from pjrt_vendor.releases.catalog import Catalog
 from pjrt_vendor.upstream.ancestry import is_ancestor
 from pjrt_vendor.upstream.errors import MissingCommitError
 from pjrt_vendor.upstream.snapshot import Upstream
+
+
+def is_downgrade(upstream: Upstream, catalog: Catalog, lock: Lock, old: Pin, new: Pin) -> bool:
+    if old.commit and new.commit and old.commit != new.commit:
+        return bool(moves_back(upstream, lock, old.commit, new.commit))
+    if not (old.release and new.release) or old.release == new.release:
+        return False
+    tags = catalog.list_tags()
+    return new.release in tags and old.release in tags[: tags.index(new.release)]
+
+
+def releases_between(upstream: Upstream, catalog: Catalog, good: Pin, bad: Pin) -> list[Pin]:
+    """Those of the followed channel, and of the two pins' own channels, oldest first."""
+    commits, channel_of = catalog.list_commits(), catalog.provider.channel_of
+    ends = [p.release if commits.get(p.release or "") == p.commit else None for p in (good, bad)]
+    channels = {catalog.channel, *(channel_of(tag) for tag in ends if tag)}
+    tags = [tag for tag in reversed(commits) if commits[tag] and channel_of(tag) in channels]
+    start = tags.index(ends[0]) + 1 if ends[0] else 0
+    pins = [Pin(commits[t], t) for t in tags[start : tags.index(ends[1]) if ends[1] else None]]
+    if all(ends):
+        return pins
+    # A pin that is not a release's has only its date to place it by.
+    times = upstream.commit_times({p.commit for p in (good, bad, *pins) if p.commit})
+    first, last = (times.get(pin.commit or "", 0) for pin in (good, bad))
+    dated = [(pin, times[pin.commit]) for pin in pins if pin.commit in times]
+    return [p for p, time in dated if (ends[0] or time > first) and (ends[1] or time < last)]
 
 
 def moves_back(upstream: Upstream, lock: Lock, old: str, new: str) -> bool | None:

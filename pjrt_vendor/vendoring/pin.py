@@ -1,19 +1,19 @@
 """Choose the commit and the release to move to."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from pjrt_vendor.core.errors import OutsideError, UsageError
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.project.config.source import CHANNELS
+from pjrt_vendor.project.fingerprint import section_hashes
 from pjrt_vendor.project.lock import Pin
 from pjrt_vendor.project.project import Project
 from pjrt_vendor.releases.catalog import Catalog, open_upstreams
 from pjrt_vendor.upstream.errors import MissingCommitError
 from pjrt_vendor.upstream.revisions import branch_tip, resolve
 from pjrt_vendor.upstream.snapshot import Upstream
-from pjrt_vendor.vendoring import requirements
+from pjrt_vendor.vendoring import direction, requirements
 from pjrt_vendor.vendoring.branch import reason_to_stay
-from pjrt_vendor.vendoring.direction import moves_back
 
 
 @dataclass(frozen=True)
@@ -28,47 +28,35 @@ class Pins:
 
     def choose(self, revision: str | None, tag: str | None) -> Pin:
         """The pin to upgrade to. With neither a revision nor a tag, the latest, or the lock's."""
-        commit, locked = self.resolve(revision) if revision else None, self.project.lock.pin
+        commit, old = self.resolve(revision) if revision else None, self.project.lock.pin
         if commit or tag:
             pin = self._pin_of(commit, tag)
-            if self.is_downgrade(locked, pin):
-                self.session.warn(f"this is a downgrade, from {_name(locked)} to {_name(pin)}")
+            if self.is_downgrade(old, pin):
+                self.session.warn(f"this is a downgrade, from {_name(old)} to {_name(pin)}")
             return pin
         if branch := self.project.config.source.branch:
             commit = self._new_tip(branch)
         else:
             tag = self._new_release()
-        return self._pin_of(commit, tag) if commit or tag else locked
+        return self._pin_of(commit, tag) if commit or tag else self.locked()
+
+    def locked(self) -> Pin:
+        """The lock's pin, with its release looked up and judged if the config has new needs."""
+        config, lock = self.project.config, self.project.lock
+        if not (config.tracks_releases and lock.commit and self._is_new("plugins", "releases")):
+            return lock.pin
+        if tag := self._locked_release() or self.release_or_warning(lock.commit):
+            with suppress(OutsideError):  # A warning is no reason to need the network.
+                requirements.enforce(self.project, self.catalog, self.session, tag, ignore=True)
+        return Pin(lock.commit, tag)
 
     def is_downgrade(self, old: Pin, new: Pin) -> bool:
         """Whether the move is to older files, or to an older release of the same files."""
-        if old.commit != new.commit and old.commit and new.commit:
-            return bool(moves_back(self.upstream, self.project.lock, old.commit, new.commit))
-        if not (old.release and new.release) or old.release == new.release:
-            return False
-        tags = self.catalog.list_tags()
-        return new.release in tags and old.release in tags[: tags.index(new.release)]
+        return direction.is_downgrade(self.upstream, self.catalog, self.project.lock, old, new)
 
     def between(self, good: Pin, bad: Pin) -> list[Pin]:
-        """The releases after one pin and before another, oldest first.
-
-        They are those of the followed channel, and of the two pins' own channels.
-        """
-        commits, channel_of = self.catalog.list_commits(), self.catalog.provider.channel_of
-        ends = [
-            p.release if commits.get(p.release or "") == p.commit else None for p in (good, bad)
-        ]
-        channels = {self.catalog.channel, *(channel_of(tag) for tag in ends if tag)}
-        tags = [tag for tag in reversed(commits) if commits[tag] and channel_of(tag) in channels]
-        start = tags.index(ends[0]) + 1 if ends[0] else 0
-        pins = [Pin(commits[t], t) for t in tags[start : tags.index(ends[1]) if ends[1] else None]]
-        if all(ends):
-            return pins
-        # A pin that is not a release's has only its date to place it by.
-        times = self.upstream.commit_times({p.commit for p in (good, bad, *pins) if p.commit})
-        first, last = (times.get(pin.commit or "", 0) for pin in (good, bad))
-        dated = [(pin, times[pin.commit]) for pin in pins if pin.commit in times]
-        return [p for p, time in dated if (ends[0] or time > first) and (ends[1] or time < last)]
+        """The releases after one pin and before another, oldest first."""
+        return direction.releases_between(self.upstream, self.catalog, good, bad)
 
     def named(self, *names: str) -> list[Pin]:
         """The pins to compare, each named by a release or a revision.
@@ -129,6 +117,19 @@ class Pins:
             self.session.detail(error.message)
         return [commit for commit in commits if commit]
 
+    def _is_new(self, *tables: str) -> bool:
+        """Whether any of these tables of the config has changed since the lock was written."""
+        hashes = section_hashes(self.project.config)
+        return any(hashes.get(name) != self.project.lock.config.get(name) for name in tables)
+
+    def _locked_release(self) -> str | None:
+        """The lock's release, unless the config has since turned to releases that lack it."""
+        tag = self.project.lock.release
+        with suppress(OutsideError):
+            if tag and self._is_new("releases") and tag not in self.catalog.list_tags():
+                return None
+        return tag
+
     def _pin_of(self, commit: str | None, tag: str | None) -> Pin:
         """Complete a commit or a release with the other, and hold it to the requirements."""
         if commit and not tag and self.project.config.tracks_releases:
@@ -171,7 +172,7 @@ class Pins:
     def _new_release(self) -> str | None:
         """The channel's best release, or None when the project should stay where it is."""
         tags, lock = self.catalog.list_tags(), self.project.lock
-        best = self._best_of(self._followed(tags))
+        best = self._best_of(self.catalog.list_followed())
         if lock.release in tags[: tags.index(best)]:
             self.session.note(f"staying on {lock.release}, which is newer than {best}")
             return None
@@ -181,38 +182,12 @@ class Pins:
             advice += f" To move only the release, run `{command}`."
         return None if self._is_behind_pin(self._commit_of(best), best, advice) else best
 
-    def _followed(self, tags: list[str]) -> list[str]:
-        """Those of the followed channel, with a note of any newer ones in another."""
-        channel, channel_of = self.catalog.channel, self.catalog.provider.channel_of
-        followed = [tag for tag in tags if channel_of(tag) == channel]
-        if not followed and tags and channel_of(tags[0]) not in CHANNELS:
-            hint = f"Name one: `pjrt-vendor upgrade --release {tags[0]}`."
-            problem = f"{self.catalog.name} has only pre-releases"
-            raise UsageError(problem, hint=hint, code="unknown-release")
-        if not followed:
-            where, key = f"in the {channel} channel", "channel"
-            if self.project.releases.kind != "zml":
-                where, key = f"with a tag like {self.catalog.provider.tags}", "kind"
-            raise UsageError(
-                f"{self.catalog.name} has no release {where}",
-                hint=f"Check `url`, `{key}` and the other keys in [releases].",
-                code="unknown-release",
-            )
-        newer = tags[: tags.index(followed[0])]
-        for other in CHANNELS:
-            if newest := next((tag for tag in newer if channel_of(tag) == other), None):
-                self.session.note(
-                    f"the {other} channel has newer builds, up to {newest}; "
-                    f'to follow it, set channel = "{other}" in [releases]'
-                )
-        return followed
-
     def _is_behind_pin(self, commit: str, name: str, advice: str = "") -> bool:
         """Whether `--latest` would move files backwards by taking `commit`, which it then says."""
         lock = self.project.lock
         if lock.commit is None:
             return False
-        is_behind = moves_back(self.upstream, lock, lock.commit, commit)
+        is_behind = direction.moves_back(self.upstream, lock, lock.commit, commit)
         if is_behind:
             self.session.warn(
                 f"staying on {lock.commit[:7]}, which is newer than {name} ({commit[:7]}): "
@@ -235,12 +210,11 @@ class Pins:
         if not self.project.config.tracks_releases:
             return locked if commit == locked.commit else Pin(commit, None)
         self.upstream.at(commit)  # A commit that does not exist deserves its error, not a warning.
-        stays = (
-            f"the plugins stay at {locked.release}" if locked.release else "no release is pinned"
-        )
+        tag = self._locked_release()
+        stays = f"the plugins stay at {tag}" if tag else "no release is pinned"
         nearest = self._nearest_releases(commit)
         self.session.warn(f"no release was built from {commit[:7]}, so {stays}.{nearest}")
-        return Pin(commit, locked.release)
+        return Pin(commit, tag)
 
     def _nearest_releases(self, commit: str) -> str:
         commits = self.catalog.list_commits()
