@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 from pjrt_vendor.core.platforms import parse_platform
@@ -15,6 +15,8 @@ from pjrt_vendor.project.toml import Table
 class _Source:
     #: The plugin's file name, or a glob, for an archive in which that is not obvious.
     library: str | None = None
+    #: The XLA commit, perhaps shortened, that the user says it was built from. Not for a release.
+    commit: str | None = None
 
     @property
     def from_release(self) -> bool:
@@ -52,6 +54,7 @@ _KINDS: dict[str, Callable[..., PluginSource]] = {
     "url": UrlSource,
     "path": PathSource,
 }
+_SOURCE_KEYS = (*_KINDS, "library", "commit")
 
 
 @dataclass(frozen=True)
@@ -76,16 +79,17 @@ class Plugin:
 
 
 def read_plugin(name: str, table: Table) -> Plugin:
-    table.allow("backend", "platforms", "compute_capabilities", "platform", "library", *_KINDS)
+    table.allow("backend", "platforms", "compute_capabilities", "platform", *_SOURCE_KEYS)
     backend = (table.word("backend") or name).lower()
     # Both become parts of paths, URLs and variable names.
     for key, word in (("", name), ("backend", backend)):
         if not re.fullmatch(r"\w[\w.-]*", word, re.ASCII):
             raise table.error(key, "must be made of letters, digits, `_`, `-` and `.`")
-    overrides = {}
+    source, overrides = _plugin_source(table, ReleaseSource()), {}
     for spelling, override in table.named_tables("platform").items():
-        override.allow("library", *_KINDS)
-        overrides[table.convert("platform", spelling, parse_platform)] = _plugin_source(override)
+        override.allow(*_SOURCE_KEYS)
+        platform = table.convert("platform", spelling, parse_platform)
+        overrides[platform] = _plugin_source(override, source)
     platforms = [table.convert("platforms", p, parse_platform) for p in table.strings("platforms")]
     return Plugin(
         name=name,
@@ -95,14 +99,25 @@ def read_plugin(name: str, table: Table) -> Plugin:
             table.convert("compute_capabilities", str(capability), parse_capability)
             for capability in table.optional("compute_capabilities", list) or ()
         ),
-        source=_plugin_source(table),
+        source=source,
         platform_sources=overrides,
     )
 
 
-def _plugin_source(table: Table) -> PluginSource:
+def _plugin_source(table: Table, inherited: PluginSource) -> PluginSource:
+    """The source that a table names, or else `inherited`, with the table's other keys."""
     given = [key for key in _KINDS if table.word(key)]
     if len(given) > 1:
         raise table.error(given[1], f"cannot stand beside {given[0]}", "Keep one of them.")
-    kind = given[0] if given else "release"
-    return _KINDS[kind](table.word(kind), library=table.word("library"))
+    source = _KINDS[given[0]](table.word(given[0])) if given else inherited
+    commit = table.word("commit")
+    if commit and isinstance(source, ReleaseSource):
+        hint = "A release states its own commit. Remove the key."
+        raise table.error("commit", "goes only with `wheel`, `url` or `path`", hint)
+    if commit and not re.fullmatch("[0-9a-fA-F]{7,40}", commit):
+        raise table.error("commit", f"must be 7 to 40 hexadecimal digits, not {commit!r}")
+    return replace(
+        source,
+        library=table.word("library") or source.library,
+        commit=commit.lower() if commit else source.commit,
+    )
