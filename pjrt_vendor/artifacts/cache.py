@@ -1,21 +1,23 @@
 """See and shrink the cache. Its folder may hold other files, so only what is surely ours counts."""
 
 import contextlib
+import itertools
 import json
 import os
 import re
-import shutil
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from pjrt_vendor.artifacts import store
-from pjrt_vendor.core.cache import cache_dir, recall
+from pjrt_vendor.core.cache import cache_dir, recall, remove_tree
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.project.project import Project
 
 _DAY = 24 * 3600
+#: In a test copy: names its project, and is rewritten at each use.
+_TEST_MARKER = "project.txt"
 
 #: The folders that `core.cache.remember` writes to.
 _SMALL_ENTRIES = {
@@ -28,7 +30,7 @@ _SMALL_ENTRIES = {
 
 @dataclass(frozen=True)
 class Item:
-    #: `plugin`, `partial` or `metadata`.
+    #: `plugin`, `partial`, `test` or `metadata`.
     kind: str
     name: str
     path: Path
@@ -39,14 +41,14 @@ class Item:
 
 
 def list_cache() -> list[Item]:
-    plugins = sorted(_plugins(), key=lambda item: -item.last_used)
-    return [*plugins, *_metadata()]
+    folders = sorted([*_plugins(), *_test_copies()], key=lambda item: -item.last_used)
+    return [*folders, *_metadata()]
 
 
 def prune_cache(
     days: float | None, project: Project | None, session: Session, *, dry_run: bool
 ) -> list[Item]:
-    """Remove the plugins unused for `days`, but those of `project`; for None, everything."""
+    """Remove what is unused for `days`, but the plugins of `project`; for None, everything."""
     items = list_cache()
     if days is not None:
         tables = project.lock.plugins.values() if project else []
@@ -80,8 +82,25 @@ def _partial(folder: Path) -> Item:
     return Item("partial", "an unfinished download", folder, _size(folder), used)
 
 
+def _test_copies() -> Iterator[Item]:
+    for marker in (cache_dir() / "trials").glob(f"*/{_TEST_MARKER}"):
+        folder = marker.parent
+        with contextlib.suppress(FileNotFoundError):
+            if re.fullmatch("[0-9a-f]{16,64}", folder.name) and not folder.is_symlink():
+                name = f"the test copy of {marker.read_text('utf-8', 'replace').strip()}"
+                yield Item("test", name, folder, _size(folder), marker.stat().st_mtime)
+
+
 def _size(folder: Path) -> int:
-    return sum(Path(top, n).lstat().st_size for top, _, names in os.walk(folder) for n in names)
+    size = 0
+    for path in _files(folder):
+        with contextlib.suppress(FileNotFoundError):  # A running build makes and removes files.
+            size += path.lstat().st_size
+    return size
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    return (Path(top, name) for top, _, names in os.walk(folder) for name in names)
 
 
 def _metadata() -> Iterator[Item]:
@@ -92,9 +111,10 @@ def _metadata() -> Iterator[Item]:
 
 
 def _small_entries(folder: Path) -> dict[Path, os.stat_result]:
-    """The entries in a folder. Git's loose objects look the same, but always lie deeper."""
+    """The entries in a folder. Git's loose objects look the same, but never lie in these places."""
     found = {}
-    for path in (*folder.glob("*"), *folder.glob("*/*")):
+    patterns = ("*", "*/*", f"repositories/{'[0-9a-f]' * 32}/*/*")
+    for path in itertools.chain(*map(folder.glob, patterns)):
         with contextlib.suppress(OSError):
             if path.is_file() and not path.is_symlink() and _is_small_entry(path):
                 found[path] = path.stat()
@@ -117,12 +137,40 @@ def _remove(item: Item, session: Session) -> bool:
         return True
     from filelock import FileLock, Timeout
 
-    lock = FileLock(store.lock_path(item.path.name.removesuffix(".partial")))
     try:
-        with lock.acquire(blocking=False):
+        with FileLock(item.path.with_suffix(".lock")).acquire(blocking=False):
+            if busy := next(filter(_is_loaded, _files(item.path)), None):
+                session.note(f"left {item.name}, since a program is using its {busy.name}")
+                return False
             if item.path.exists():
-                shutil.rmtree(item.path)
+                _delete(item.path)
     except Timeout:
         session.note(f"left {item.name}, which another command is writing")
         return False
+    except OSError as error:
+        session.warn(f"cannot remove {item.name}: {error.filename}: {error.strerror}")
+        return False
     return True
+
+
+def _is_loaded(path: Path) -> bool:
+    """Whether a program runs from a file. Windows would then refuse only that file's removal."""
+    if path.suffix.lower() not in (".dll", ".exe", ".pyd") or path.is_symlink():
+        return False
+    try:
+        path.open("r+b").close()
+    except OSError:
+        return os.access(path, os.W_OK)
+    return False
+
+
+def _delete(folder: Path) -> None:
+    """Rename the folder first, so that a failure leaves no part of it in use.
+
+    What is left keeps the layout by which the next prune finds it.
+    """
+    suffix = ".partial" if folder.parent == store.plugins_dir() else ""
+    folder = folder.rename(folder.with_name(os.urandom(32).hex() + suffix))
+    for path in sorted(folder.iterdir(), key=lambda path: path.name == _TEST_MARKER):
+        remove_tree(path)
+    folder.rmdir()

@@ -39,3 +39,22 @@ def remember(name: str, data: bytes) -> None:
     except OSError:
         with contextlib.suppress(OSError):
             partial.unlink()
+
+
+def remove_tree(path: Path) -> None:
+    """Remove a file or a folder, even where a build has left parts of it read-only."""
+    import shutil
+    import stat
+
+    if path.is_symlink() or not path.is_dir():
+        path.unlink()
+        return
+    try:
+        shutil.rmtree(path)
+    except PermissionError:
+        path.chmod(stat.S_IRWXU)
+        for top, folders, files in os.walk(path):
+            for each in (Path(top, name) for name in (*folders, *files)):
+                if not each.is_symlink():
+                    each.chmod(each.stat().st_mode | stat.S_IRWXU)
+        shutil.rmtree(path)

@@ -47,7 +47,7 @@ def prune(
     ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would go.")] = False,
 ) -> None:
-    """Remove unused plugins, except those that this project pins."""
+    """Remove unused plugins and test copies. This project's plugins stay."""
 
     if everything and older_than is not None:
         raise UsageError("--all and --older-than exclude each other", hint="Give one.")
