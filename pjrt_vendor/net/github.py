@@ -1,18 +1,16 @@
 """GitHub's REST API: a convenience, for digests, private assets and short commit ids."""
 
+import functools
+import json
 import math
 import os
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 from pjrt_vendor.core.errors import OutsideError
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.net import http
-
-if TYPE_CHECKING:
-    import httpx
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ def resolve_commit(repo_url: str, short_id: str, session: Session) -> str | None
         return None
     url = f"{api}/commits/{quote(short_id, safe='')}"
     try:
-        commit = _ask(_remote(url, "application/vnd.github.sha"), session).text.strip()
+        commit = _ask(url, session, "application/vnd.github.sha").decode("latin-1").strip()
     except OutsideError as error:
         (session.note if error.code == "rate-limit" else session.detail)(error.message)
         return None
@@ -55,20 +53,28 @@ def resolve_commit(repo_url: str, short_id: str, session: Session) -> str | None
 def release_assets(api: str, tag: str, session: Session) -> dict[str, Asset]:
     """The assets of a release, by name."""
     api = api.rstrip("/")
-    release = _remote(f"{api}/releases/tags/{quote(tag, safe='')}", "application/vnd.github+json")
+    url, binary = f"{api}/releases/tags/{quote(tag, safe='')}", "application/octet-stream"
     try:
         return {
             asset["name"]: Asset(
                 _sha256(asset.get("digest") or ""),
-                _remote(f"{api}/releases/assets/{asset.get('id')}", "application/octet-stream"),
+                _remote(f"{api}/releases/assets/{asset.get('id')}", session, binary),
             )
-            for asset in _ask(release, session).json()["assets"]
+            for asset in json.loads(_ask(url, session))["assets"]
         }
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise OutsideError(
             f"{http.shown(api)} does not answer as GitHub's API does",
             hint="Check `api_url` under [releases].",
         ) from None
+
+
+def shows_releases(api: str, session: Session) -> bool:
+    """Whether the API lists a repository's releases. A private one looks absent without a token."""
+    try:
+        return _ask(f"{api.rstrip('/')}/releases?per_page=1", session).lstrip().startswith(b"[")
+    except OutsideError:
+        return False
 
 
 def _sha256(digest: str) -> str | None:
@@ -76,20 +82,53 @@ def _sha256(digest: str) -> str | None:
     return match[1] if match else None
 
 
-def _remote(url: str, accept: str) -> http.Remote:
-    """`url` is the API's. The token never crosses a network in the clear."""
+def _remote(url: str, session: Session, accept: str) -> http.Remote:
     headers = {"Accept": accept, "X-GitHub-Api-Version": "2022-11-28"}
-    target = urlsplit(url)
-    is_private = target.scheme == "https" or target.hostname in ("localhost", "127.0.0.1", "::1")
-    if token() and is_private:
+    if token() and (reason := _reason_to_withhold_token(url)):
+        _warn_once(session, reason)
+    elif token():
         headers["Authorization"] = f"Bearer {token()}"
     return http.Remote(url, headers)
 
 
-def _ask(remote: http.Remote, session: Session) -> "httpx.Response":
+def _reason_to_withhold_token(url: str) -> str | None:
+    """A config may be a stranger's, so only the user's environment can name a host for it."""
+    host, port = _address(url)
+    named = [os.environ.get(name, "").strip() for name in ("GH_HOST", "GITHUB_API_URL")]
+    trusted = {_address(text) for text in ("api.github.com", *named) if text}
+    # GitHub Enterprise Cloud has its API on a host of its own.
+    trusted |= {(f"api.{name}", None) for name, _ in trusted if name.endswith(".ghe.com")}
+    if not host or not trusted & {(host, port), (host, None)}:
+        return (
+            f"your GitHub token is not sent to {host or http.shown(url)}, which only the config "
+            "names. If you trust that host, name it in GH_HOST."
+        )
+    if not url.lower().startswith("https:") and host not in ("localhost", "127.0.0.1", "::1"):
+        return f"your GitHub token is not sent to {host} unencrypted. Use https in `api_url`."
+    return None
+
+
+def _address(text: str) -> tuple[str, int | None]:
+    """The host and port of a URL or a bare host, read as the HTTP library will read them."""
+    import httpx
+
     try:
-        # GitHub asks for a minute or more at a rate limit, which a convenience is not worth.
-        return http.fetch(remote, http.Retries(session, tries=2, rate_limit_pause=math.inf))
+        url = httpx.URL(text if "://" in text else f"https://{text}")
+        return url.host, url.port
+    except (httpx.InvalidURL, UnicodeError):
+        return "", None
+
+
+@functools.lru_cache(maxsize=4)
+def _warn_once(session: Session, message: str) -> None:
+    session.warn(message)
+
+
+def _ask(url: str, session: Session, accept: str = "application/vnd.github+json") -> bytes:
+    # GitHub asks for a minute or more at a rate limit, which a convenience is not worth.
+    retries = http.Retries(session, tries=2, rate_limit_pause=math.inf)
+    try:
+        return http.fetch(_remote(url, session, accept), retries).content
     except OutsideError as error:
         if error.code == "rate-limit" and not token():
             error.hint = "Set GITHUB_TOKEN to raise it."

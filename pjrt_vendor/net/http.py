@@ -23,6 +23,7 @@ T = TypeVar("T")
 
 _CA_VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 _LONGEST_WAIT = 60
+_LARGEST_PAGE = 64 << 20
 _PROXY_HINT = "Check HTTPS_PROXY, HTTP_PROXY and NO_PROXY. A login goes in as user:password@host."
 
 
@@ -49,10 +50,23 @@ class Remote:
         return shown(self.url)
 
 
+@dataclass(frozen=True)
+class Page:
+    """A whole answer."""
+
+    status: int
+    #: After redirects.
+    url: str
+    content_type: str
+    content: bytes
+
+
 class TransientError(OutsideError):
     """A failure that another try may not meet. `wait` is the pause that the server asked for."""
 
     wait: float | None = None
+    #: Fewer than usual where each try takes long.
+    most_tries: int = 5
 
 
 @dataclass
@@ -70,7 +84,7 @@ class Retries:
         seconds = error.wait
         if seconds is None:
             seconds = (error.code == "rate-limit" and self.rate_limit_pause) or 2**self.failures / 4
-        if self.failures >= self.tries or seconds > _LONGEST_WAIT:
+        if self.failures >= min(self.tries, error.most_tries) or seconds > _LONGEST_WAIT:
             raise error
         self.session.note(f"{error.message}; trying again in {seconds:.2g} s")
         time.sleep(seconds)
@@ -106,26 +120,21 @@ def client(session: Session, network: Network | None = None) -> "httpx.Client":
     """A client that follows redirects, and drops `Authorization` on the way to another origin."""
     import httpx
 
+    from pjrt_vendor.net.transport import Transport
+
     def announce(request: httpx.Request) -> None:
         if session.offline:
             raise offline_error(shown(request.url))
         session.detail(f"{request.method} {shown(request.url)}")
 
     network = network or Network()
-    try:
-        return httpx.Client(
-            verify=_trust(network),
-            proxy=network.proxy,
-            timeout=network.timeout,
-            follow_redirects=True,
-            headers={"User-Agent": f"pjrt-vendor/{__version__}"},
-            event_hooks={"request": [announce]},
-        )
-    except (ValueError, ImportError, httpx.InvalidURL):
-        # The library's own words may quote the proxy's password.
-        raise OutsideError(
-            "the proxy setting is not an http:// or https:// URL", hint=_PROXY_HINT
-        ) from None
+    return httpx.Client(
+        transport=Transport(_trust(network), network.proxy, network.timeout),
+        timeout=network.timeout,
+        follow_redirects=True,
+        headers={"User-Agent": f"pjrt-vendor/{__version__}"},
+        event_hooks={"request": [announce]},
+    )
 
 
 @contextmanager
@@ -148,15 +157,21 @@ def get(
         raise _breakdown(remote, error) from None
 
 
-def read(
-    http: "httpx.Client", remote: Remote, headers: Mapping[str, str] | None = None
-) -> "httpx.Response":
+def read(http: "httpx.Client", remote: Remote, headers: Mapping[str, str] | None = None) -> Page:
     with get(http, remote, headers) as reply:
-        reply.read()
-    return reply
+        content = b"".join(at_most(_LARGEST_PAGE, reply.iter_bytes(), remote))
+    return Page(reply.status_code, str(reply.url), reply.headers.get("content-type", ""), content)
 
 
-def fetch(remote: Remote, retries: Retries) -> "httpx.Response":
+def at_most(limit: int, chunks: Iterator[bytes], remote: Remote) -> Iterator[bytes]:
+    size = 0
+    for chunk in chunks:
+        if (size := size + len(chunk)) > limit:
+            raise OutsideError(f"{remote} sends more than {limit >> 20} MiB", hint="Check the URL.")
+        yield chunk
+
+
+def fetch(remote: Remote, retries: Retries) -> Page:
     """One whole answer, such as an API's or an index's."""
     with client(retries.session, remote.network) as http:
         return retries.run(lambda: read(http, remote))
@@ -196,7 +211,7 @@ def _breakdown(remote: Remote, error: Exception) -> OutsideError:
 
     message = f"cannot read {remote}: {str(error).rstrip('.') or type(error).__name__}"
     if isinstance(error, httpx.ProxyError) and not str(error).startswith("5"):
-        return OutsideError(f"the proxy refused {remote}: {error}", hint=_PROXY_HINT)
+        return OutsideError(f"cannot read {remote} through the proxy: {error}", hint=_PROXY_HINT)
     cause: BaseException | None = error
     while cause and not isinstance(cause, ssl.SSLCertVerificationError):
         cause = cause.__cause__ or cause.__context__
@@ -204,7 +219,10 @@ def _breakdown(remote: Remote, error: Exception) -> OutsideError:
         hint = "Add your network's CA to the system's trust store, or name it in SSL_CERT_FILE."
         return OutsideError(message, hint=hint, code="tls")
     hint = "Check the network and the proxy variables, then run the command again."
-    return TransientError(message, hint=hint)
+    failure = TransientError(message, hint=hint)
+    if isinstance(error, TimeoutError):
+        failure.most_tries = 2
+    return failure
 
 
 def _refusal(remote: Remote, reply: "httpx.Response") -> OutsideError:

@@ -17,6 +17,7 @@ from packaging.tags import Tag
 from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
+from pjrt_vendor.core.encoding import decode
 from pjrt_vendor.core.errors import OutsideError
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.net import http, pip_config
@@ -65,17 +66,17 @@ def _files(page: http.Remote | Path, session: Session) -> Iterator[dict[str, Any
     if isinstance(page, Path):
         for path in sorted(page.iterdir()) if page.is_dir() else [page]:
             if path.suffix.lower() in (".html", ".htm") and path.is_file():
-                yield from _Anchors(path.read_text("utf-8", "replace"), path.as_uri()).files
+                yield from _Anchors(decode(path.read_bytes()), path.as_uri()).files
             elif path.is_file():
                 yield {"url": path.as_uri()}
         return
     asking = http.Remote(page.url, {**page.headers, "Accept": _ACCEPT}, page.network)
     reply = http.fetch(asking, http.Retries(session, tries=3))
-    if reply.headers.get("content-type", "").lower().startswith(_JSON):
-        for file in json.loads(reply.text)["files"]:
-            yield file | {"url": urljoin(str(reply.url), file["url"])}
+    if reply.content_type.lower().startswith(_JSON):
+        for file in json.loads(reply.content)["files"]:
+            yield file | {"url": urljoin(reply.url, file["url"])}
     else:
-        yield from _Anchors(reply.text, str(reply.url)).files
+        yield from _Anchors(decode(reply.content), reply.url).files
 
 
 class _Anchors(HTMLParser):
@@ -120,11 +121,11 @@ def _place(url: str, index_url: str, folder: Path) -> http.Remote | Path:
     host = target.netloc.rpartition("@")[2]
     if (target.scheme, target.netloc) == (index.scheme, index.netloc.rpartition("@")[2]):
         url = target._replace(netloc=index.netloc).geturl()
-    proxy, timeout = pip.get("proxy"), pip.get("timeout") or pip.get("default-timeout") or 0
+    timeout = pip.get("timeout") or pip.get("default-timeout") or 0
     network = http.Network(
         cert=os.path.expanduser(pip.get("cert", "")),  # noqa: PTH111
         client_cert=os.path.expanduser(pip.get("client-cert", "")),  # noqa: PTH111
-        proxy=proxy if proxy is None or "://" in proxy else f"http://{proxy}",
+        proxy=pip.get("proxy"),
         verify=not {host, target.hostname} & set(pip.get("trusted-host", "").split()),
         timeout=max(float(timeout), http.Network.timeout),
     )

@@ -34,6 +34,7 @@ _PLATFORM_TAGS = {
     "windows-arm64": r"win_arm64",
 }
 _OLD_MANYLINUX = {"manylinux1": (2, 5), "manylinux2010": (2, 12), "manylinux2014": (2, 17)}
+_LARGEST_WHEEL = 32 << 30
 _INDEX_HINT = "Check the name, the version, and the index settings that `pip config list` shows."
 
 
@@ -166,7 +167,7 @@ def _open_remote(remote: http.Remote, session: Session, stack: ExitStack) -> IO[
             if size.isdecimal():
                 return io.BufferedReader(_RemoteFile(client, remote, int(size), session), 1 << 18)
             whole = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-            whole.writelines(reply.iter_raw())
+            whole.writelines(http.at_most(_LARGEST_WHEEL, reply.iter_raw(), remote))
             return whole
 
     return http.Retries(session).run(attempt)
@@ -200,7 +201,7 @@ class _RemoteFile(io.RawIOBase):
         reply = http.Retries(self.session).run(
             lambda: http.read(self.client, self.remote, _range(start, end))
         )
-        data = reply.content if reply.status_code == 206 else reply.content[start:end]
+        data = reply.content if reply.status == 206 else reply.content[start:end]
         if len(data) != end - start:
             raise zipfile.BadZipFile("it changed while it was read")
         buffer[: len(data)] = data

@@ -228,7 +228,9 @@ def test_a_private_asset_comes_by_token_which_stays_with_its_host(with_api, gith
     github.token = TOKEN
     assert with_api.error("fetch-artifacts", code=3)["code"] == "not-found"
     github.storage.faults = [status(618)]
-    outcome = with_api.run("fetch-artifacts", "-v", env={variable: f"{TOKEN}\n"})
+    outcome = with_api.run(
+        "fetch-artifacts", "-v", env={variable: f"{TOKEN}\n", "GH_HOST": "127.0.0.1"}
+    )
     assert [request.headers["Authorization"] for request in github.storage.requests] == [None] * 2
     written = b"".join(p.read_bytes() for p in with_api.root.parent.rglob("*") if p.is_file())
     for secret in (TOKEN, "s3cret"):

@@ -148,6 +148,8 @@ class GitHub(Site):
             return self._redirect(request, list(self.storage.files)[int(name)])
         if "/tags/" in path and name in self.releases:
             return request.reply(200, json.dumps({"assets": self.releases[name]}).encode())
+        if name == "releases":
+            return request.reply(200, json.dumps([{"tag_name": t} for t in self.releases]).encode())
         if "/commits/" in path and request.headers["Accept"] == "application/vnd.github.sha":
             commit = next((commit for commit in self.commits if commit.startswith(name)), "")
             return request.reply(200 if commit else 422, commit.encode())
