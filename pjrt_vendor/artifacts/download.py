@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pjrt_vendor.artifacts.extract.tree import check_size
+from pjrt_vendor.artifacts.limits import check_size
 from pjrt_vendor.artifacts.streams import Chunks, file_blocks
 from pjrt_vendor.core.errors import OutsideError
 from pjrt_vendor.core.session import Session
@@ -13,6 +13,9 @@ from pjrt_vendor.net import http
 
 if TYPE_CHECKING:
     import httpx
+
+#: A try that brings less counts as failed, or a byte at a time would go on for ever.
+_LEAST_PROGRESS = 30_000
 
 
 class CannotResumeError(Exception):
@@ -23,6 +26,8 @@ class Download:
     def __init__(self, asset: str, archive: Path, session: Session, *, has_hash: bool) -> None:
         self.asset, self.session, self.has_hash = asset, session, has_hash
         self.is_resumed = False
+        #: False when the file ended only by the connection closing, which a cut does too.
+        self.has_sure_end = True
         self._archive = archive
         #: Holds the ETag or date of the file that the archive is the start of.
         self._validator = archive.with_suffix(".validator")
@@ -32,6 +37,7 @@ class Download:
     def copy(self, path: Path) -> Chunks:
         if not path.is_file():
             raise OutsideError(f"{path} is not a file", hint="Check the path.", code="not-found")
+        check_size(self.asset, path.stat().st_size)
         self._validator.unlink(missing_ok=True)
         title = f"copying {self.asset}"
         with (
@@ -64,13 +70,16 @@ class Download:
                         for chunk in reply.iter_raw():
                             archive.write(chunk)
                             archive.flush()
+                            check_size(self.asset, archive.tell())
                             advance(len(chunk))
                             yield chunk
                     if size is None or archive.tell() >= size:
+                        is_chunked = "transfer-encoding" in reply.headers
+                        self.has_sure_end = size is not None or is_chunked
                         return
                     raise http.TransientError(f"{remote} ended early", hint="Try again.")
                 except http.TransientError as error:
-                    if archive.tell() > self._furthest:
+                    if archive.tell() >= self._furthest + _LEAST_PROGRESS:
                         self._furthest, self._retries.failures = archive.tell(), 0
                     self._retries.pause(error)
 

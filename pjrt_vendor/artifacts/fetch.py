@@ -1,6 +1,5 @@
 """Fetch plugins into the cache, verified by the lock."""
 
-import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from pjrt_vendor.artifacts import copies, store
 from pjrt_vendor.artifacts.library import find_library, is_bare_library
-from pjrt_vendor.artifacts.listings import Listings
+from pjrt_vendor.artifacts.listings import Listings, listings_of
 from pjrt_vendor.artifacts.locking import known_platforms, lock_plugin, trusted_entry
 from pjrt_vendor.artifacts.recording import Key, record_plugins
 from pjrt_vendor.artifacts.sources import Origin, find_origin, local_file, mirror_path
@@ -16,7 +15,8 @@ from pjrt_vendor.core.errors import FindingError, UsageError, did_you_mean
 from pjrt_vendor.core.paths import inside
 from pjrt_vendor.core.platforms import host_platform
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.project.config.plugins import PathSource, Plugin
+from pjrt_vendor.net.threads import Background
+from pjrt_vendor.project.config.plugins import PathSource, Plugin, PluginSource
 from pjrt_vendor.project.lock import LOCK_NAME, LockedPlugin
 from pjrt_vendor.project.project import Project
 
@@ -44,10 +44,16 @@ class _Job:
 
 
 def fetch_plugin(
-    project: Project, name: str, session: Session, platform: str | None = None
+    project: Project,
+    name: str,
+    session: Session,
+    platform: str | None = None,
+    *,
+    record: bool = True,
 ) -> FetchedPlugin:
+    """Fetch one plugin. Without `record`, the project need not be on disk, and is not written."""
     targets = select(project, [name], [platform or host_platform()], session)
-    return fetch_plugins(project, targets, session)[0]
+    return fetch_plugins(project, targets, session, record=record)[0]
 
 
 def select(
@@ -79,14 +85,15 @@ def fetch_plugins(
     session: Session,
     *,
     locked: bool = False,
+    record: bool = True,
     into: Path | None = None,
     export: Path | None = None,
 ) -> list[FetchedPlugin]:
     started = time.time()
-    listings = Listings(session)
+    listings = listings_of(session)
     jobs = [_plan(project, plugin, platform, listings, locked) for plugin, platform in targets]
     _run_in_parallel(jobs, listings, started)
-    if not locked:
+    if record and not locked:
         first = {(job.plugin.name, job.platform) for job in jobs if not job.locked.sha256}
         record_plugins(project, _hashes(project, jobs, listings), first, session)
     errors = [job.error for job in jobs if job.error]
@@ -157,22 +164,23 @@ def _run_in_parallel(jobs: list[_Job], listings: Listings, started: float) -> No
     def work() -> None:
         for job in waiting:
             try:
-                job.entry = _obtain(job, listings, started)
+                source = job.plugin.source_for(job.platform)
+                job.entry = obtain(source, job.origin, job.locked, listings, started)
             except Exception as error:
                 job.error = error
 
-    # Unlike an executor's threads, daemons do not hold up Ctrl-C. The cache is safe from a kill.
-    threads = [threading.Thread(target=work, daemon=True) for _ in jobs[1:_PARALLEL]]
-    for thread in threads:
-        thread.start()
+    # Ctrl-C does not wait for these. The cache is safe from a kill.
+    others = [Background(work) for _ in jobs[1:_PARALLEL]]
     work()
-    for thread in threads:
-        thread.join()
+    for other in others:
+        other.wait()
 
 
-def _obtain(job: _Job, listings: Listings, started: float) -> store.Unpacked:
-    wanted, source = job.locked, job.plugin.source_for(job.platform)
-    if isinstance(source, PathSource) and (path := local_file(job.origin)):
+def obtain(
+    source: PluginSource, origin: Origin, wanted: LockedPlugin, listings: Listings, since: float
+) -> store.Unpacked:
+    """A plugin's verified files: where they are, from the cache, or newly installed there."""
+    if isinstance(source, PathSource) and (path := local_file(origin)):
         digest = store.verify_local(path, wanted.sha256)
         wanted = replace(wanted, sha256=digest)
         with path.open("rb") as file:
@@ -183,7 +191,7 @@ def _obtain(job: _Job, listings: Listings, started: float) -> store.Unpacked:
         return unpacked
     from pjrt_vendor.artifacts.install import install
 
-    return install(job.origin, wanted, listings, started)
+    return install(origin, wanted, listings, since)
 
 
 def _deliver(job: _Job, into: Path | None, export: Path | None) -> FetchedPlugin:

@@ -5,12 +5,14 @@ import hashlib
 import os
 import shutil
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from pjrt_vendor.artifacts import store
 from pjrt_vendor.artifacts.download import CannotResumeError, Download
 from pjrt_vendor.artifacts.extract import unpack
-from pjrt_vendor.artifacts.extract.tree import Tree, check_size
+from pjrt_vendor.artifacts.extract.tree import Tree
+from pjrt_vendor.artifacts.library_size import declared_size
 from pjrt_vendor.artifacts.listings import Listings
 from pjrt_vendor.artifacts.sources import (
     Location,
@@ -22,7 +24,7 @@ from pjrt_vendor.artifacts.sources import (
 )
 from pjrt_vendor.artifacts.streams import Chunks, ahead, file_blocks
 from pjrt_vendor.core.cache import recall, remember
-from pjrt_vendor.core.errors import FindingError, OutsideError, offline_error
+from pjrt_vendor.core.errors import FindingError, OutsideError, VendorError, offline_error
 from pjrt_vendor.core.hashing import sha256
 from pjrt_vendor.net import github
 from pjrt_vendor.project.lock import LockedPlugin
@@ -57,6 +59,22 @@ def install(
 def _recent_hash(key: str, since: float) -> str | None:
     digest, _, ended = (recall(f"hashes/{key}") or b" 0").decode().partition(" ")
     return digest if float(ended) > since else None
+
+
+def _check_whole(library: Path, place: str, *, has_sure_end: bool) -> None:
+    """Keep the hash of a cut library out of the lock. An archive shows a cut by itself."""
+    size, declared = library.stat().st_size, declared_size(library)
+    if declared and size < declared:
+        problem = f"is cut short: it has {size:,} of {declared:,} bytes"
+    elif not declared and not has_sure_end:
+        problem = "may be cut short: neither the server nor the file states its size"
+    else:
+        return
+    raise FindingError(
+        f"{place} {problem}",
+        hint="Nothing was installed. Try again, or download it yourself and name it as `path`.",
+        code="bad-archive",
+    )
 
 
 class _Installer:
@@ -99,17 +117,34 @@ class _Installer:
             location = origin.location
         try:
             return self._receive(location)
-        except OutsideError as error:
-            if error.code != "not-found":
-                raise
-            # A private repository hides its assets from all but the API.
-            if github.token() and (private := self.listings.assets(origin).get(self.asset)):
-                return self._receive(private.download)
-            if isinstance(origin, ReleaseOrigin):
+        except VendorError as error:
+            for other in self._other_locations(error):
+                self.archive.unlink(missing_ok=True)
+                try:
+                    return self._receive(other)
+                except OutsideError as second:
+                    self.session.note(second.message)
+            if error.code == "not-found" and isinstance(origin, ReleaseOrigin):
                 error.hint = "`pjrt-vendor releases` shows what each release was built for."
-            if self.expected:
+            if error.code == "not-found" and self.expected:
                 error.hint += " If the file has vanished, set PJRT_VENDOR_MIRROR to a copy."
             raise
+
+    def _other_locations(self, failure: VendorError) -> Iterator[Location]:
+        origin = self.origin
+        if not isinstance(origin, ReleaseOrigin):
+            return
+        # A private repository hides its assets from all but the API.
+        may_be_hidden = failure.code == "not-found" and github.token()
+        if may_be_hidden and (private := self.listings.assets(origin).get(self.asset)):
+            yield private.download
+        if (
+            failure.code in ("not-found", "hash-mismatch")
+            and self.expected
+            and origin.former_location
+        ):
+            self.session.note(f"trying {origin.former_location}, where the lock's hash may be from")
+            yield origin.former_location
 
     def _receive(self, location: Location) -> tuple[str, Tree]:
         download = Download(self.asset, self.archive, self.session, has_hash=bool(self.expected))
@@ -120,7 +155,10 @@ class _Installer:
         may_repeat = True
         while True:
             try:
-                return self._unpack(download.stream(location), str(location))
+                digest, tree = self._unpack(download.stream(location), str(location))
+                if tree.is_bare and not self.expected:
+                    _check_whole(self.archive, str(location), has_sure_end=download.has_sure_end)
+                return digest, tree
             except CannotResumeError:
                 pass
             except FindingError:
@@ -137,11 +175,8 @@ class _Installer:
         tree, digest = Tree(self.staging / store.FILES, self.asset), hashlib.sha256()
 
         def hashed() -> Chunks:
-            size = 0
             with contextlib.closing(content):
                 for chunk in content:
-                    size += len(chunk)
-                    check_size(self.asset, size)
                     digest.update(chunk)
                     yield chunk
 

@@ -27,6 +27,13 @@ def is_bare_library(name: str, head: bytes) -> bool:
     return bool(library_format(head) or (_NAME.fullmatch(name) and not is_page))
 
 
+def known_library(asset: str, wanted: str | None) -> str | None:
+    """The plugin's path in an archive, where that is plain without a look inside."""
+    if _NAME.fullmatch(asset):
+        return asset
+    return wanted.replace("\\", "/") if wanted and not set(wanted) & set("*?[") else None
+
+
 def find_library(
     folder: Path, paths: Iterable[str], asset: str, backend: str, wanted: str | None
 ) -> str:

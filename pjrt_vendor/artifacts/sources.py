@@ -13,7 +13,9 @@ from pjrt_vendor.core.placeholders import fill
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.net import github, http
 from pjrt_vendor.project.config.plugins import PathSource, Plugin, UrlSource, WheelSource
+from pjrt_vendor.project.config.source import Releases
 from pjrt_vendor.project.project import Project
+from pjrt_vendor.project.values import pin_values
 from pjrt_vendor.releases.providers import provider_for
 
 Location = http.Remote | Path
@@ -27,6 +29,8 @@ class FileOrigin:
     source: str
     asset: str
     location: Location
+    #: For writing into the project's files. None for a path, and where it may hold a secret.
+    public_url: str | None
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,10 @@ class ReleaseOrigin(FileOrigin):
     release: str
     #: The GitHub API that knows the release.
     api: str | None
+    #: Whether the file comes from the release that `api` describes, and not from a copy.
+    is_listed: bool
+    #: Where an older pjrt-vendor took the file from, which a hash in the lock may still need.
+    former_location: Location | None
 
 
 @dataclass(frozen=True)
@@ -49,18 +57,31 @@ Origin = FileOrigin | WheelOrigin
 
 def find_origin(project: Project, plugin: Plugin, platform: str) -> Origin:
     system, _, architecture = platform.partition("-")
-    values = project.lock.template_values | {"platform": platform, "os": system}
-    values["arch"] = architecture
+    values = project.lock.template_values
+    values |= {"backend": plugin.backend, "platform": platform, "os": system, "arch": architecture}
     match source := plugin.source_for(platform):
-        case WheelSource(wheel):
-            return WheelOrigin(f"wheel {wheel}", wheel)
+        case WheelSource(template):
+            requirement = _expand(template, values, f"plugins.{plugin.name}.wheel")
+            return WheelOrigin(f"wheel {requirement}", requirement)
         case UrlSource(template) | PathSource(template):
             key = "url" if isinstance(source, UrlSource) else "path"
             text = _expand(template, values, f"plugins.{plugin.name}.{key}")
             location = http.locate(text, project.root)
             asset = _file_name(location) or plugin.name
-            return FileOrigin(f"{key} {_portable(text, location)}", asset, location)
-    release, releases = source.release or project.lock.release, project.releases
+            return FileOrigin(f"{key} {_portable(text, location)}", asset, location, _public(text))
+    return _in_release(project, plugin, platform, source.release or project.lock.release, values)
+
+
+def _in_release(
+    project: Project, plugin: Plugin, platform: str, release: str | None, values: dict[str, str]
+) -> ReleaseOrigin:
+    releases = project.releases
+    if not releases.download_url:
+        raise ConfigError(
+            f"{project.config_name}: plugin {plugin.name} has no source for {platform}, and "
+            "[releases] has no `download_url`",
+            hint=f"Give [plugins.{plugin.name}] a `wheel`, `url` or `path`, or set `download_url`.",
+        )
     if release is None:
         raise UsageError(
             f"plugin {plugin.name} comes from a release, and the lock pins none",
@@ -68,10 +89,24 @@ def find_origin(project: Project, plugin: Plugin, platform: str) -> Origin:
             code="no-lock",
         )
     asset = provider_for(releases).asset_name(plugin.backend, platform)
-    values |= {"release": release, "asset": asset}
+    if release != project.lock.release:  # A plugin that is held back has its own version.
+        values = values | pin_values(None, release, None, {})
+    values = values | {"asset": asset} if asset else values
     url = _expand(releases.download_url, values, "releases.download_url")
-    api = releases.api_url or github.api_of(releases.url)
-    return ReleaseOrigin(f"release {release}", asset, http.locate(url, project.root), release, api)
+    location = http.locate(url, project.root)
+    api, is_listed = releases.api_url or github.api_of(releases.url), bool(releases.api_url)
+    # The digests must be those of the repository that serves the files.
+    if api and not is_listed and (own := github.api_of(url.partition("/releases/download/")[0])):
+        api, is_listed = own, True
+    asset = asset or _file_name(location) or plugin.name
+    is_listed = is_listed and asset == _file_name(location)
+    former = None
+    if releases.kind == Releases.kind and not releases.has_download_url:
+        former_url = fill(Releases.download_url, values)
+        former = http.Remote(former_url) if former_url != url else None
+    return ReleaseOrigin(
+        f"release {release}", asset, location, _public(url), release, api, is_listed, former
+    )
 
 
 def local_file(origin: Origin) -> Path | None:
@@ -114,6 +149,10 @@ def _file_name(location: Location) -> str | None:
     path = location.name if isinstance(location, Path) else unquote(http.shown(location.url))
     name = path.rpartition("/")[2]
     return name if is_plain(name) else None
+
+
+def _public(text: str) -> str | None:
+    return text if "://" in text and text == http.shown(text) else None
 
 
 def _portable(text: str, location: Location) -> str:

@@ -6,6 +6,8 @@ import threading
 from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 
+from pjrt_vendor.net.threads import POLL, Background
+
 BLOCK = 1 << 18
 #: tarfile reads a header into memory whole, whatever size it claims.
 LARGEST_READ = 1 << 20
@@ -40,27 +42,33 @@ def ahead(chunks: Chunks, depth: int) -> Iterator[Iterator[bytes]]:
         except Exception as error:
             ready.put(error)
 
-    def consume() -> Iterator[bytes]:
-        while (item := ready.get()) is not None:
-            if isinstance(item, Exception):
-                raise item
-            yield item
-
     def finish() -> None:
         stop.set()
         while not ready.empty():
             ready.get()
-        thread.join()
+        producer.wait()
 
-    thread = threading.Thread(target=produce, daemon=True)
-    thread.start()
+    producer = Background(produce)
     # Ctrl-C passes both ways of finishing, since the thread may be waiting for the network.
     try:
-        yield consume()
+        yield _consume(ready)
     except Exception:
         finish()
         raise
     finish()
+
+
+def _consume(ready: queue.Queue[bytes | Exception | None]) -> Iterator[bytes]:
+    while True:
+        try:
+            item = ready.get(timeout=POLL)
+        except queue.Empty:
+            continue
+        if item is None:
+            return
+        if isinstance(item, Exception):
+            raise item
+        yield item
 
 
 class ChunkFile:

@@ -14,8 +14,9 @@ from typing import Any
 import zstandard
 from isal import igzip, isal_zlib
 
-from pjrt_vendor.artifacts.extract.tree import MOST_BYTES, Tree
+from pjrt_vendor.artifacts.extract.tree import Tree
 from pjrt_vendor.artifacts.library import is_bare_library
+from pjrt_vendor.artifacts.limits import MOST_BYTES
 from pjrt_vendor.artifacts.streams import BLOCK, ChunkFile, ahead, blocks
 from pjrt_vendor.core.errors import FindingError
 
@@ -45,6 +46,7 @@ def unpack(chunks: Iterator[bytes], archive: Path, tree: Tree) -> None:
             _unzip(archive, tree)
         elif is_bare_library(tree.asset, head):
             tree.add_file(tree.asset, 0o755, blocks(whole.read))
+            tree.is_bare = True
         else:
             raise ValueError("it is a web page" if head.lstrip()[:1] == b"<" else "unknown format")
         tree.finish()
@@ -73,6 +75,12 @@ def _untar(content: Any, tree: Tree) -> None:
                 tar.members.clear()  # type: ignore[attr-defined]
                 tree.check_room(member.size)
                 _add_tar_member(tar, member, stream, tree)
+        # Unlike gzip, the zstd reader takes a cut for the end, and so does tarfile between members.
+        if (
+            not isinstance(content, igzip.IGzipFile)
+            and stream.tell() < tar.offset + tarfile.BLOCKSIZE
+        ):
+            raise ValueError("it ends early")
         # tarfile takes a damaged header for the end, but only zeros follow the real one.
         if any(stream.read(tarfile.BLOCKSIZE)):
             raise ValueError("a header is damaged")

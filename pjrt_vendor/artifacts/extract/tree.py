@@ -8,12 +8,10 @@ from pathlib import Path, PureWindowsPath
 
 from isal import isal_zlib
 
+from pjrt_vendor.artifacts.limits import MOST_MEMBERS, check_size, too_large
 from pjrt_vendor.artifacts.streams import file_blocks
 from pjrt_vendor.core.errors import FindingError
 from pjrt_vendor.core.paths import is_plain
-
-MOST_BYTES = 32 << 30
-MOST_MEMBERS = 50_000
 
 
 class Tree:
@@ -25,6 +23,8 @@ class Tree:
         #: The CRC-32 of each file, by which the cache knows a damaged one.
         self.files: dict[str, int] = {}
         self.links: dict[str, str] = {}
+        #: Whether the file was the library itself, and no archive.
+        self.is_bare = False
         self._bytes = 0
         self._members = 0
         folder.mkdir()
@@ -32,7 +32,7 @@ class Tree:
     def check_room(self, size: int, members: int = 0) -> None:
         check_size(self.asset, self._bytes + size)
         if self._members + members > MOST_MEMBERS:
-            raise _too_large(self.asset, f"has more than {MOST_MEMBERS:,} members")
+            raise too_large(self.asset, f"has more than {MOST_MEMBERS:,} members")
 
     def add_folder(self, name: str) -> None:
         """A folder is made only for what it holds."""
@@ -120,16 +120,3 @@ class Tree:
 
 def _follow(link: str, target: str) -> str:
     return posixpath.normpath(posixpath.join(posixpath.dirname(link), target))
-
-
-def check_size(asset: str, size: int) -> None:
-    if size > MOST_BYTES:
-        raise _too_large(asset, f"holds more than {MOST_BYTES >> 30} GiB")
-
-
-def _too_large(asset: str, problem: str) -> FindingError:
-    return FindingError(
-        f"{asset} {problem}, which no real plugin does",
-        hint="Nothing was installed. Check that the config names the right file.",
-        code="too-large",
-    )
