@@ -2,16 +2,16 @@
 
 import json
 import os
-import re
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TextIO
 
-from pjrt_vendor.core.errors import OutsideError, VendorError, as_vendor_errors
+from pjrt_vendor.core.errors import InterruptError, OutsideError, VendorError, as_vendor_errors
 from pjrt_vendor.core.redaction import redact
 from pjrt_vendor.core.session import Advance, Session
+from pjrt_vendor.report.inert import inert
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -26,7 +26,10 @@ SHARED_OPTIONS = {
     "verbose": (["--verbose", "-v"], "Print every step and detail."),
 }
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+class Terminated(KeyboardInterrupt):
+    """A signal to end, with its number. It cleans up as Ctrl-C does."""
 
 
 class Terminal(Session):
@@ -45,19 +48,22 @@ class Terminal(Session):
         self.quiet = quiet
         self.verbose = verbose
         self.warnings: list[str] = []
+        self._has_printed_data = False
         self._bars: Progress | None = None
         self._bars_mutex = threading.Lock()
 
     def data(self, result: Mapping[str, object]) -> None:
-        """The result for programs, printed with --json alone. Call it once."""
-        if self.as_json:
+        """The result for programs, printed with --json alone. Only the first is printed."""
+        if self.as_json and not self._has_printed_data:
+            self._has_printed_data = True
             document = {**result, "warnings": self.warnings}
             self._write(json.dumps(document, indent=2, default=str))
 
     def line(self, *spans: Span, even_if_quiet: bool = False) -> None:
         """A line of the result for people. --json and -q hide it."""
         if not self.as_json and (even_if_quiet or not self.quiet):
-            _print(spans, sys.stdout)
+            with _writing_output():
+                _print(spans, sys.stdout)
 
     def value(self, text: str) -> None:
         """A line that scripts read, such as a path. It is printed as it is, even with -q."""
@@ -85,24 +91,28 @@ class Terminal(Session):
         if self.verbose:
             self._aside("step", "dim", message)
 
-    def attempt(self, work: Callable[["Terminal"], None]) -> int:
+    def attempt(self, work: Callable[["Terminal"], int | None]) -> int:
         """Do a command's work, and give its exit code."""
         try:
             with as_vendor_errors():
-                work(self)
+                return work(self) or 0
         except VendorError as error:
             return self.fail(error)
-        except BrokenPipeError:
-            # The reader has left. Without this, Python complains when it flushes at exit.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            return OutsideError.exit_code
-        return 0
+        except KeyboardInterrupt as interrupt:
+            status = self.fail(InterruptError("interrupted"))
+            return 128 + interrupt.args[0] if isinstance(interrupt, Terminated) else status
 
     def fail(self, error: VendorError) -> int:
         message, hint = redact(error.message), redact(error.hint)
-        self.data(
-            {**error.details, "error": {"code": error.code, "message": message, "hint": hint}}
-        )
+        summary = {"code": error.code, "message": message, "hint": hint}
+        try:
+            self.data({**error.details, "error": summary})
+        except OutsideError as unwritable:
+            self._aside("error", "red", unwritable.message)
+        if self.verbose and error.code == "internal":
+            import traceback
+
+            self._aside("bug", "dim", "\n" + "".join(traceback.format_exception(error.__cause__)))
         self._aside("error", "red", message)
         if hint:
             self._aside("hint", "cyan", hint)
@@ -120,7 +130,7 @@ class Terminal(Session):
 
         with self._bars_mutex:
             bars = self._bars = self._bars or start_bars()
-            task = bars.add_task(_inert(redact(title)), total=total, in_bytes=in_bytes)
+            task = bars.add_task(inert(redact(title)), total=total, in_bytes=in_bytes)
         try:
             yield lambda amount: bars.advance(task, amount)
         finally:
@@ -131,19 +141,36 @@ class Terminal(Session):
                     self._bars = None
 
     def _write(self, text: str) -> None:
-        sys.stdout.buffer.write(os.fsencode(text + "\n"))
-        sys.stdout.buffer.flush()
+        with _writing_output():
+            sys.stdout.buffer.write(os.fsencode(text + "\n"))
+            sys.stdout.buffer.flush()
 
     def _aside(self, label: str, style: str, message: str) -> None:
         # Only the first line is prose. The rest are lists and other programs' output.
         first, *rest = redact(message).split("\n")
         text = "\n  ".join([_wrap(first, len(label) + 2, sys.stderr), *rest])
-        _print([(f"{label}:", style), f" {text}"], sys.stderr)
+        try:
+            _print([(f"{label}:", style), f" {text}"], sys.stderr)
+        except OSError:  # There is nowhere left to say so.
+            _silence(sys.stderr)
 
 
-def _inert(text: str) -> str:
-    """Text from outside must not steer the terminal."""
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+@contextmanager
+def _writing_output() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        _silence(sys.stdout)
+        raise OutsideError(
+            f"cannot write to the standard output: {error.strerror}",
+            hint="Send it to a terminal, to a file on a disk with room, or to a reader that stays.",
+            code="disk",
+        ) from None
+
+
+def _silence(stream: TextIO) -> None:
+    """Without this, Python complains when it flushes a broken stream at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _wrap(text: str, margin: int, stream: TextIO) -> str:
@@ -167,7 +194,7 @@ def _print(spans: Sequence[Span], stream: TextIO) -> None:
     parts = []
     for span in spans:
         text, style = (span, "") if isinstance(span, str) else span
-        text = _inert(text)
+        text = inert(text)
         parts.append(f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if colour and style and text else text)
     stream.write("".join(parts).rstrip() + "\n")
     stream.flush()

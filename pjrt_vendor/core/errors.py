@@ -55,17 +55,30 @@ class OutsideError(VendorError):
     default_code = "network"
 
 
+class InterruptError(VendorError):
+    """Ctrl-C or a signal ended the command."""
+
+    exit_code = 130
+    default_code = "interrupted"
+
+
 @contextmanager
 def as_vendor_errors() -> Iterator[None]:
     """The boundary of the command line and the Python API: only a `VendorError` gets out."""
     try:
         yield
-    except BrokenPipeError:
-        raise
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         hint = "Check the path, its permissions and the free space, then try again."
         raise OutsideError(f"{place}{error.strerror or error}", hint=hint, code="disk") from error
+    except VendorError:
+        raise
+    except Exception as error:
+        raise OutsideError(
+            f"pjrt-vendor failed in a way that it did not foresee: {type(error).__name__}: {error}",
+            hint="This is a bug. Please report it, with the output of the same command with -v.",
+            code="internal",
+        ) from error
 
 
 def offline_error(what: str) -> OutsideError:
