@@ -6,10 +6,9 @@ finds a journal undoes the change, by renames again, which a full disk does not 
 """
 
 import contextlib
-import errno
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from pjrt_vendor.core.errors import FindingError, OutsideError
@@ -18,6 +17,7 @@ from pjrt_vendor.core.hashing import sha256
 from pjrt_vendor.core.paths import inside
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.core.wording import plural
+from pjrt_vendor.project.replacing import create, flush, make_folders, move, partial_copy, remove
 
 STATE_DIR = ".pjrt-vendor"
 _STAGE = f"{STATE_DIR}/writing"
@@ -28,17 +28,19 @@ def write_files(root: Path, changes: Mapping[str, bytes | None]) -> None:
     """Give each path its content, or delete it for None. Call it inside `exclusive`."""
     if not changes:
         return
+    # Removals come first, since a file may take the place of a folder, or a folder of a file.
+    changes = dict(sorted(changes.items(), key=lambda change: change[1] is not None))
     targets = [inside(root, path) for path in changes]
     stage = inside(root, _STAGE)
     try:
         _stage(stage, targets, changes)
         for number, (target, data) in enumerate(zip(targets, changes.values(), strict=True)):
             if data is None:
-                target.unlink(missing_ok=True)
+                remove(target)
             else:
-                target.parent.mkdir(parents=True, exist_ok=True)
-                (stage / f"{number}.new").replace(target)
-        _flush({target.parent for target in targets})
+                _remove_if_empty(target)
+                move(stage / f"{number}.new", target)
+        flush({target.parent for target in targets})
         (stage / _JOURNAL).unlink()
     except BaseException as error:
         _undo(root)
@@ -72,38 +74,38 @@ def exclusive(root: Path, session: Session) -> Iterator[None]:
 
 
 def _stage(stage: Path, targets: list[Path], changes: Mapping[str, bytes | None]) -> None:
-    stage.mkdir(parents=True)
+    make_folders(stage)
     ignore = stage.parent / ".gitignore"
     ignore.unlink(missing_ok=True)
-    _create(ignore, b"*\n")
+    create(ignore, b"*\n", stage)
     for number, (target, data) in enumerate(zip(targets, changes.values(), strict=True)):
-        mode = target.stat().st_mode if target.exists() else None
-        if mode is not None:
-            _create(stage / f"{number}.old", target.read_bytes(), mode)
+        if target.is_file():
+            create(stage / f"{number}.old", target.read_bytes(), target)
         if data is not None:
-            _create(stage / f"{number}.new", data, mode)
+            create(stage / f"{number}.new", data, target)
     journal = [
-        [path, None if data is None else sha256(data), target.exists()]
+        [path, None if data is None else sha256(data), target.is_file()]
         for target, (path, data) in zip(targets, changes.items(), strict=True)
     ]
-    _create(stage / "journal.new", json.dumps(journal).encode())
-    _flush(stage.iterdir())
+    create(stage / "journal.new", json.dumps(journal).encode(), stage)
+    flush(stage.iterdir())
     (stage / "journal.new").replace(stage / _JOURNAL)
-    _flush([stage])
+    flush([stage])
 
 
 def _undo(root: Path) -> int:
     """Put back the files of an unfinished change, and count them."""
     restored = 0
-    for number, (target, new_hash, existed) in enumerate(_read_journal(root)):
+    for number, (target, new_hash, existed) in reversed([*enumerate(_read_journal(root))]):
+        remove(partial_copy(target))
         old = inside(root, f"{_STAGE}/{number}.old")
         # Any other content is still the old one, or the user's work since the crash.
         if (sha256(target.read_bytes()) if target.is_file() else None) == new_hash:
             if old.exists():
-                old.replace(target)
+                move(old, target)
                 restored += 1
             elif target.is_file() and not existed:
-                target.unlink()
+                remove(target)
                 restored += 1
         if not existed:
             _remove_empty_folders(root, target.parent)
@@ -130,32 +132,16 @@ def _clear_stage(root: Path) -> None:
         return
     (stage / _JOURNAL).unlink(missing_ok=True)
     for leftover in stage.iterdir():
-        leftover.unlink()
+        remove(leftover)
     if {path.name for path in stage.parent.iterdir()} == {".gitignore", stage.name}:
         (stage.parent / ".gitignore").unlink()
     _remove_empty_folders(root, stage)
 
 
-def _create(path: Path, data: bytes, mode: int | None = None) -> None:
-    with path.open("xb") as file:
-        file.write(data)
-    if mode is not None:
-        path.chmod(mode & 0o7777)
-
-
-def _flush(paths: Iterable[Path]) -> None:
-    """Against a power cut. All at the end costs a quarter of flushing each file as it is made."""
-    for path in paths:
-        try:
-            descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
-        except OSError as error:
-            # Windows cannot open a folder, and some file systems cannot flush one.
-            if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EIO):
-                raise
+def _remove_if_empty(path: Path) -> None:
+    """Make room for a file where there is a folder with nothing but folders in it."""
+    for folder, _, _ in os.walk(path, topdown=False):
+        Path(folder).rmdir()
 
 
 def _remove_empty_folders(root: Path, folder: Path) -> None:
