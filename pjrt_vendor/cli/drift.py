@@ -4,28 +4,28 @@ from pjrt_vendor.cli.terminal import Terminal
 from pjrt_vendor.core.errors import FindingError
 from pjrt_vendor.core.wording import plural
 from pjrt_vendor.project.project import find_root
-from pjrt_vendor.vendoring.check import MISSING_LOCK, check
-
-_EDITED = (
-    "`pjrt-vendor sync` restores missing files, and takes in edits to the config and patches. "
-    "`pjrt-vendor patch` keeps edits to vendored files, and `pjrt-vendor sync --force` "
-    "discards them."
-)
-_NO_LOCK = "Restore the lock, or make one with `pjrt-vendor upgrade --latest`."
+from pjrt_vendor.vendoring.check import check
 
 
 def show_drift(terminal: Terminal, *, upstream: bool = False) -> None:
-    lock, drift = check(find_root(terminal.folder), terminal, upstream=upstream)
-    result = {"ok": not drift, "drift": [entry._asdict() for entry in drift]}
-    if drift:
-        for path, reason in drift:
+    verdict = check(find_root(terminal.folder), terminal, upstream=upstream)
+    for reason in dict.fromkeys(verdict.unverified.values()):
+        paths = [path for path, why in verdict.unverified.items() if why == reason]
+        terminal.warn("\n".join([f"{plural(len(paths), 'file')} not verified: {reason}", *paths]))
+    result = {"ok": not verdict.drift, "drift": [entry._asdict() for entry in verdict.drift]}
+    if verdict.drift:
+        for path, reason in verdict.drift:
             terminal.line((path, "bold"), f": {reason}", even_if_quiet=True)
         raise FindingError(
-            f"the project has drifted from its lock in {plural(len(drift), 'place')}",
-            hint=_NO_LOCK if drift == [MISSING_LOCK] else _EDITED,
+            f"the project has drifted from its lock in {plural(len(verdict.drift), 'place')}",
+            hint=verdict.hint,
             code="drift",
             details=result,
         )
     terminal.data(result)
-    counts = f"{plural(len(lock.owned), 'file')} and {plural(len(lock.patches), 'patch')}"
-    terminal.line(("ok", "green"), f"  {counts} match {'upstream' if upstream else 'the lock'}")
+    files, patches = len(verdict.lock.owned) - len(verdict.unverified), len(verdict.lock.patches)
+    counts = f"{plural(files, 'file')} and {plural(patches, 'patch')}"
+    rest = f"; {len(verdict.unverified)} more not verified" if verdict.unverified else ""
+    terminal.line(
+        ("ok", "green"), f"  {counts} match {'upstream' if upstream else 'the lock'}{rest}"
+    )

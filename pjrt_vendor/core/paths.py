@@ -14,6 +14,11 @@ def is_plain(path: str) -> bool:
     )
 
 
+def is_portable(path: str) -> bool:
+    """Whether `path` is plain, and can be written into a UTF-8 file."""
+    return is_plain(path) and not any("\ud800" <= character <= "\udfff" for character in path)
+
+
 def inside(root: Path, path: str) -> Path:
     """Where `path` really is below `root`, after symlinks. Refuses one that leads out."""
     if is_plain(path):

@@ -1,16 +1,19 @@
 """The lock: exactly what a project has."""
 
 import dataclasses
+import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pjrt_vendor.core.errors import ConfigError, UsageError
-from pjrt_vendor.core.paths import is_plain
+from pjrt_vendor.core.errors import ConfigError, FindingError, UsageError
+from pjrt_vendor.core.hashing import sha256
+from pjrt_vendor.core.markers import conflict_hunks, sides
+from pjrt_vendor.core.paths import is_plain, is_portable
 from pjrt_vendor.project import toml
-from pjrt_vendor.project.values import pin_values
+from pjrt_vendor.project.values import hash_values, pin_values
 
 LOCK_NAME = "pjrt-vendor.lock"
 VERSION = 1
@@ -22,6 +25,12 @@ class Pin:
     commit: str | None
     release: str | None
 
+    @property
+    def name(self) -> str:
+        """Like `v17.0.0 (9e9a0fb)`."""
+        short = (self.commit or "")[:7]
+        return f"{self.release} ({short})" if self.release else short
+
 
 @dataclass(frozen=True)
 class LockedFile:
@@ -32,6 +41,8 @@ class LockedFile:
     #: The hashes of what the file's `filter` read and wrote.
     filter_input: str | None = None
     filter_output: str | None = None
+    #: The patches that edit it, in their order.
+    patches: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -71,6 +82,28 @@ class Lock:
     bindings: tuple[LockedBindings, ...] = ()
     #: Plugin name, then platform.
     plugins: Mapping[str, Mapping[str, LockedPlugin]] = field(default_factory=dict)
+    #: A hash of the pin and the config together. Branches that change either one conflict on it,
+    #: where git would merge one's new files with the other's new pin. None in older locks.
+    seal: str | None = None
+    #: For a lock with conflict markers, which is read as our side: their side.
+    other_side: "Lock | None" = None
+
+    @property
+    def is_mixed(self) -> bool:
+        """Whether its lines come from two branches, or from an edit."""
+        return self.other_side is not None or self.seal not in (None, self.sealed().seal)
+
+    def sealed(self) -> "Lock":
+        facts = [self.commit, self.release, sorted(self.config.items())]
+        return dataclasses.replace(self, seal=sha256(json.dumps(facts).encode()), other_side=None)
+
+    @property
+    def applied_patches(self) -> dict[str, str]:
+        """The patches with their hashes, less those that are known to edit no vendored file."""
+        used = {path for file in self.files.values() for path in file.patches}
+        return {
+            path: digest for path, digest in self.patches.items() if path in used or not self.seal
+        }
 
     @property
     def pin(self) -> Pin:
@@ -79,7 +112,16 @@ class Lock:
     @property
     def template_values(self) -> dict[str, str]:
         """What `{release}` and its like stand for, in a `[[bump]]` or a plugin's URL."""
-        return pin_values(self.commit, self.release, self.api_version, self.cuda) | {**self.values}
+        hashes = {
+            (name, platform): entry.sha256
+            for name, entries in self.plugins.items()
+            for platform, entry in entries.items()
+        }
+        return {
+            **pin_values(self.commit, self.release, self.api_version, self.cuda),
+            **self.values,
+            **hash_values(self.values.get("source_sha256"), hashes),
+        }
 
     @property
     def owned(self) -> dict[str, str]:
@@ -93,15 +135,39 @@ class Lock:
 def dump_lock(lock: Lock) -> bytes:
     import tomli_w
 
+    for path in (*lock.owned, *(file.upstream for file in lock.files.values())):
+        if not is_portable(path):
+            raise FindingError(
+                f"{path!a} has a name that cannot be locked, or checked out on every system",
+                hint="Exclude it, or have its generator keep to UTF-8 names without `:` or `\\`.",
+                code="unsafe-path",
+            )
     values = dataclasses.asdict(lock)
     document = {
         "version": VERSION,
+        "seal": values.pop("seal"),
         "source": {"commit": values.pop("commit"), "api_version": values.pop("api_version")},
         "releases": {key: values.pop(key) for key in ("release", "cuda_release")},
         **values,
     }
-    tidy = {key: _sorted(value) for key, value in document.items()}
-    return (_PREAMBLE + tomli_w.dumps({k: v for k, v in tidy.items() if v})).encode()
+    head = {key: document.pop(key) for key in ("version", "seal")}
+    blocks = [tomli_w.dumps({key: value for key, value in head.items() if value})]
+    for key, value in document.items():
+        if key == "patches" and lock.seal and lock.files:
+            blocks.append("[patches]\n" + "".join(_patch_lines(lock, tomli_w.dumps)))
+        elif tidy := _sorted(value):
+            blocks.append(tomli_w.dumps({key: tidy}))
+    return (_PREAMBLE + "\n".join(blocks)).encode()
+
+
+def _patch_lines(lock: Lock, dumps: Callable[[dict[str, str]], str]) -> Iterator[str]:
+    """A comment for each file keeps its patches apart, so that git merges the table cleanly."""
+    left = dict(sorted(lock.patches.items()))
+    yield dumps({path: left.pop(path) for path in [*left] if path not in lock.applied_patches})
+    for file in sorted(lock.files.values(), key=lambda file: file.upstream):
+        if file.group != "copy":
+            yield f"# {ascii(file.upstream)[1:-1]}\n"
+            yield dumps({path: left.pop(path) for path in file.patches if path in left})
 
 
 def _sorted(value: Any) -> Any:
@@ -112,16 +178,25 @@ def _sorted(value: Any) -> Any:
 
 def read_lock(path: Path) -> Lock | None:
     try:
-        return _read(toml.parse(toml.read_text(path), LOCK_NAME))
+        return parse_lock(path.read_bytes())
     except FileNotFoundError:
         return None
+
+
+def parse_lock(data: bytes) -> Lock:
+    """A lock with conflict markers is read as our side, with their side in `other_side`."""
+    try:
+        ours, *theirs = (
+            _read(toml.parse(toml.as_text(side, LOCK_NAME), LOCK_NAME))
+            for side in (sides(data) if conflict_hunks(data) else [data])
+        )
     except ConfigError as error:
         raise UsageError(
             error.message,
-            hint=f"Restore it with `git checkout -- {LOCK_NAME}`. After a merge conflict, take "
-            "one side whole and run `pjrt-vendor sync`.",
+            hint=f"Restore it with `git checkout HEAD -- {LOCK_NAME}`, and run `pjrt-vendor sync`.",
             code="lock",
         ) from None
+    return dataclasses.replace(ours, other_side=theirs[0]) if theirs else ours
 
 
 def _read(top: toml.Table) -> Lock:
@@ -134,6 +209,7 @@ def _read(top: toml.Table) -> Lock:
         )
     source = top.table("source")
     lock = Lock(
+        seal=top.word("seal"),
         commit=_hex(source, "commit", 40) if "commit" in source.values else None,
         api_version=source.word("api_version"),
         release=top.table("releases").word("release"),
@@ -152,7 +228,7 @@ def _read(top: toml.Table) -> Lock:
             for name in top.table("plugins").values
         },
     )
-    for path in (*lock.owned, *lock.patches, *(file.upstream for file in lock.files.values())):
+    for path in (*lock.owned, *(file.upstream for file in lock.files.values())):
         if not is_plain(path):
             raise top.error(repr(path), "is not a path inside the project")
     return lock
@@ -165,6 +241,7 @@ def _file(table: toml.Table) -> LockedFile:
         sha256=_hex(table, "sha256", 64),
         filter_input=table.word("filter_input"),
         filter_output=table.word("filter_output"),
+        patches=table.strings("patches"),
     )
 
 

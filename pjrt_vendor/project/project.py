@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NoReturn
 
-from pjrt_vendor.core.errors import UsageError
+from pjrt_vendor.core.encoding import normalize
+from pjrt_vendor.core.errors import FindingError, UsageError
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.project import toml, writer
 from pjrt_vendor.project.config import Config, read_config
@@ -37,7 +38,9 @@ class Project:
     def releases(self) -> Releases:
         """`[releases]` with its defaults, and its `url` as the environment may replace it."""
         releases = self.config.releases or Releases()
-        return replace(releases, url=self._location("PJRT_VENDOR_RELEASES_URL", releases.url))
+        if releases.fork_url:
+            releases = replace(releases, fork_url=self._location("", releases.fork_url))
+        return releases.read_from(self._location("PJRT_VENDOR_RELEASES_URL", releases.repository))
 
     def pinned_commit(self) -> str:
         if self.lock.commit is None:
@@ -51,8 +54,22 @@ class Project:
     def read(self, path: str) -> bytes | None:
         try:
             return (self.root / path).read_bytes()
-        except (FileNotFoundError, NotADirectoryError):
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             return None
+        except PermissionError:  # That is how Windows refuses to read a folder.
+            if (self.root / path).is_dir():
+                return None
+            raise
+
+    def read_text(self, path: str) -> bytes | None:
+        """A file that the user edits, as UTF-8 with LF line ends."""
+        data = self.read(path)
+        try:
+            return data and normalize(data)
+        except UnicodeError:
+            raise FindingError(
+                f"{path} is damaged UTF-16", hint="Save the file as UTF-8.", code="bad-patch"
+            ) from None
 
     def _location(self, variable: str, configured: str) -> str:
         override = os.environ.get(variable, "").strip()
@@ -60,7 +77,7 @@ class Project:
         # A scheme or scp's `host:path`, but not a drive letter.
         if re.match(r"[^/\\]{2,}:", location):
             return location
-        return os.path.normpath(base / Path(location).expanduser())
+        return os.path.normpath(base / os.path.expanduser(location))  # noqa: PTH111
 
 
 def find_config(start: Path) -> Path | None:
@@ -103,11 +120,14 @@ def project_or_defaults(folder: Path, session: Session) -> Project:
 
 
 @contextmanager
-def changing_project(root: Path, session: Session) -> Iterator[Project]:
-    """The project, with other commands kept from changing it until the block ends."""
+def changing_project(root: Path, session: Session, *, mixed: bool = False) -> Iterator[Project]:
+    """The project, with other commands kept from changing it until the block ends.
+
+    With `mixed`, the caller can deal with a lock that has conflict markers.
+    """
     path = find_config(root) or _no_project()
     with writer.exclusive(path.parent, session):
-        yield _load(path, session) if path.exists() else _no_project()
+        yield _load(path, session, mixed=mixed) if path.exists() else _no_project()
 
 
 def config_table(text: str, name: str) -> toml.Table:
@@ -115,9 +135,13 @@ def config_table(text: str, name: str) -> toml.Table:
     return top if name == CONFIG_NAME else top.table("tool").table("pjrt-vendor")
 
 
-def _load(path: Path, session: Session) -> Project:
+def _load(path: Path, session: Session, *, mixed: bool = False) -> Project:
     config = read_config(config_table(toml.read_text(path), path.name))
     lock = read_lock(path.parent / LOCK_NAME) or Lock()
+    if lock.other_side and not mixed:
+        raise UsageError(
+            f"{LOCK_NAME} has conflict markers", hint="Run `pjrt-vendor sync`.", code="lock"
+        )
     return Project(path.parent, path.name, config, lock, session.folder)
 
 

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pjrt_vendor.core.encoding import decode
+from pjrt_vendor.core.encoding import decode, encode
 from pjrt_vendor.core.errors import ConfigError, UsageError, did_you_mean
+from pjrt_vendor.core.markers import marker_lines
 from pjrt_vendor.core.paths import is_plain
 
 T = TypeVar("T")
@@ -22,17 +23,27 @@ _TYPE_NAMES = {
 
 
 def read_text(path: Path) -> str:
-    text = decode(path.read_bytes())
+    return as_text(path.read_bytes(), path.name)
+
+
+def as_text(data: bytes, file: str) -> str:
+    try:
+        text = decode(data)
+    except UnicodeError:
+        raise ConfigError(f"{file} is damaged UTF-16", hint="Save the file as UTF-8.") from None
     if stray := re.search("[\udc80-\udcff]", text):
         line = text.count("\n", 0, stray.start()) + 1
-        raise ConfigError(f"{path.name}: line {line} is not UTF-8", hint="Save the file as UTF-8.")
+        raise ConfigError(f"{file}: line {line} is not UTF-8", hint="Save the file as UTF-8.")
     return text
 
 
 def parse(text: str, file: str) -> "Table":
     try:
         return Table(tomllib.loads(text), file)
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
+        if lines := marker_lines(encode(text)):
+            hint = "Resolve the conflict, and run `pjrt-vendor sync`."
+            raise ConfigError(f"{file}:{lines[0]} is a conflict marker", hint=hint) from None
         raise ConfigError(
             f"{file} is not valid TOML: {error}", hint="Fix that line and run the command again."
         ) from None
@@ -90,7 +101,7 @@ class Table:
     def pattern(self, key: str) -> re.Pattern[str]:
         try:
             return re.compile(self.required(key, str))
-        except re.error as error:
+        except (re.error, OverflowError, RecursionError) as error:
             raise self.error(key, f"is not a regular expression: {error}") from None
 
     def path(self, key: str, text: str | None = None) -> str:

@@ -1,17 +1,26 @@
 """`check`: compare the project with its lock. It runs in commit hooks, so it imports little."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from pjrt_vendor.core.errors import VendorError
+from pjrt_vendor.bindings.manifest import manifest_drift
 from pjrt_vendor.core.hashing import has_hash, sha256
+from pjrt_vendor.core.markers import conflict_hunks
 from pjrt_vendor.core.session import Session
+from pjrt_vendor.project import pending
 from pjrt_vendor.project.fingerprint import section_hashes
 from pjrt_vendor.project.lock import LOCK_NAME, Lock
-from pjrt_vendor.project.patch_files import read_patch_files
+from pjrt_vendor.project.patch_files import name_unapplied_files, read_patch_files
 from pjrt_vendor.project.project import Project, changing_project
-from pjrt_vendor.vendoring.edits.bump import current_texts, wanted_text
+from pjrt_vendor.project.written import last_written
+from pjrt_vendor.vendoring.drift import differences, hand_edit_hint, patchable_paths
+from pjrt_vendor.vendoring.edits.bump import bump_drift
+
+_EDITED = "was edited by hand"
+_NEW_PATH = re.compile(rb"(?m)^\+\+\+ (?:b/)?([^\t\n]+)")
 
 
 class Drift(NamedTuple):
@@ -19,63 +28,82 @@ class Drift(NamedTuple):
     reason: str
 
 
-MISSING_LOCK = Drift(LOCK_NAME, "is missing")
+@dataclass(frozen=True)
+class Verdict:
+    lock: Lock
+    drift: Sequence[Drift]
+    #: What to do about the drift.
+    hint: str = ""
+    #: The files that a rebuild from upstream could not judge, each with the reason.
+    unverified: Mapping[str, str] = field(default_factory=dict)
 
 
-def check(root: Path, session: Session, *, upstream: bool) -> tuple[Lock, list[Drift]]:
+def check(root: Path, session: Session, *, upstream: bool) -> Verdict:
     # Holding the project keeps a running upgrade from showing as drift.
     with changing_project(root, session) as project:
-        if project.lock == Lock() and project.config.needs_pin:
-            return project.lock, [MISSING_LOCK]
-        drift = [*_config(project), *_patches(project), *_files(project), *_bumps(project)]
-        if upstream and not drift:
-            drift = list(_against_upstream(project, session))
-        return project.lock, drift
+        lock = project.lock
+        name_unapplied_files(project, session, all_of_them=False)
+        if pending.is_pending(project):
+            session.warn(
+                "an upgrade is pending: finish it with `pjrt-vendor upgrade --continue`, "
+                "or give it up with --abort"
+            )
+        if lock == Lock() and project.config.needs_pin:
+            hint = "Restore the lock, or make one with `pjrt-vendor upgrade --latest`."
+            return Verdict(lock, [Drift(LOCK_NAME, "is missing")], hint)
+        files = list(_files(project))
+        stated = [Drift(*each) for each in (*bump_drift(project), *manifest_drift(project))]
+        if drift := [*_lock(project), *_patches(project), *files, *stated]:
+            return Verdict(lock, drift, _next_step(project, files))
+        if not upstream:
+            return Verdict(lock, [])
+        from pjrt_vendor.vendoring.verify import verify
+
+        found, unverified = verify(project, session)
+        hint = (
+            "Delete those of the files that are vendored or generated, and run `pjrt-vendor sync`."
+        )
+        return Verdict(lock, [Drift(*each) for each in found], hint, unverified)
 
 
-def _config(project: Project) -> Iterator[Drift]:
-    for name, verb in _differences(project.lock.config, section_hashes(project.config)):
+def _next_step(project: Project, files: Collection[Drift]) -> str:
+    edited = [path for path, reason in files if reason == _EDITED]
+    if not edited or project.lock.is_mixed:
+        return "Run `pjrt-vendor sync`."
+    hint = hand_edit_hint(edited, patchable_paths(project.lock))
+    return f"{hint} After a merge or a pull, run `pjrt-vendor sync`."
+
+
+def _lock(project: Project) -> Iterator[Drift]:
+    if project.lock.is_mixed:
+        yield Drift(LOCK_NAME, "was merged from two branches, or edited")
+    for name, verb in differences(project.lock.config, section_hashes(project.config)):
         yield Drift(project.config_name, f"[{name}] was {verb} since the last sync")
 
 
 def _patches(project: Project) -> Iterator[Drift]:
-    hashes = {path: sha256(data) for path, data in read_patch_files(project).items()}
-    for path, verb in _differences(project.lock.patches, hashes):
-        yield Drift(path, f"was {verb} since the last sync")
+    lock, patches = project.lock, read_patch_files(project)
+    hashes = {path: sha256(data) for path, data in patches.items()}
+    if changed := list(differences(lock.patches, hashes)):
+        yield from (Drift(path, f"was {verb} since the last sync") for path, verb in changed)
+    elif lock.seal:
+        # One branch may have added a patch, and another the file that it edits.
+        targets = {path: set(_NEW_PATH.findall(data)) for path, data in patches.items()}
+        for path, file in lock.files.items():
+            name = file.upstream.encode()
+            wanted = tuple(p for p in patches if p in file.patches or name in targets[p])
+            if file.group != "copy" and wanted != file.patches:
+                yield Drift(path, "does not have its patches, in their order")
 
 
 def _files(project: Project) -> Iterator[Drift]:
+    written = last_written(project)
     for path, digest in sorted(project.lock.owned.items()):
         data = project.read(path)
         if data is None:
             yield Drift(path, "is missing")
         elif not has_hash(data, digest):
-            yield Drift(path, "was edited by hand")
-
-
-def _bumps(project: Project) -> Iterator[Drift]:
-    for bump in project.config.bumps:
-        try:
-            wanted = wanted_text(bump, project.lock.template_values)
-            for text in sorted(set(current_texts(bump, project.read(bump.file))) - {wanted}):
-                yield Drift(bump.file, f"says {text}, and the pin says {wanted}")
-        except VendorError as error:
-            yield Drift(bump.file, error.message)
-
-
-def _against_upstream(project: Project, session: Session) -> Iterator[Drift]:
-    """Finds what hashes cannot: a lock that was changed to agree with a changed file."""
-    from pjrt_vendor.vendoring.verify import rebuilt_lock
-
-    rebuilt = rebuilt_lock(project, session)
-    for path, verb in _differences(rebuilt.owned, project.lock.owned):
-        if verb != "changed" or not has_hash(project.read(path) or b"", rebuilt.owned[path]):
-            yield Drift(path, f"was {verb}, compared with a rebuild from upstream")
-    if rebuilt.api_version != project.lock.api_version:
-        yield Drift(LOCK_NAME, f"should have api_version {rebuilt.api_version}")
-
-
-def _differences(old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[tuple[str, str]]:
-    for name in sorted(old.keys() | new.keys()):
-        if old.get(name) != new.get(name):
-            yield name, "added" if name not in old else "removed" if name not in new else "changed"
+            is_old = has_hash(data, written.get(path, ""))
+            yield Drift(path, "was written for an earlier lock" if is_old else _EDITED)
+        elif path in project.lock.files and conflict_hunks(data):
+            yield Drift(path, "has conflict markers")

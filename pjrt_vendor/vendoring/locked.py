@@ -7,7 +7,7 @@ from pjrt_vendor.upstream.snapshot import Upstream
 
 def locked_files(lock: Lock, upstream: Upstream) -> Groups:
     """The lock says which files those are, since the config may already be ahead of it."""
-    files = lock.files.values()
+    files = [file for file in lock.files.values() if file.group != "copy"]
     contents = upstream.at(lock.commit).read(f.upstream for f in files) if lock.commit else {}
     groups: Groups = {}
     for file in files:

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
 
 from pjrt_vendor.core.errors import VendorError
 from pjrt_vendor.project.lock import Pin
 from pjrt_vendor.vendoring.changes import Comparison
 from pjrt_vendor.vendoring.edits.patching import PatchOutcome
 from pjrt_vendor.vendoring.plan import FileOutcome, Plan
+from pjrt_vendor.vendoring.trials.result import TestResult
 from pjrt_vendor.vendoring.vendor import Vendored
 
 
@@ -31,7 +31,7 @@ class Outcome:
     comparison: Comparison = field(default_factory=Comparison)
     conflicts: Sequence[Conflict] = ()
     downgrade: bool = False
-    tests: Sequence[Any] = ()
+    tests: Sequence[TestResult] = ()
 
     @property
     def patches(self) -> Sequence[PatchOutcome]:

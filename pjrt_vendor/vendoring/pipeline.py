@@ -10,19 +10,21 @@ from dataclasses import dataclass, field, replace
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.project.lock import Pin
 from pjrt_vendor.project.project import Project
+from pjrt_vendor.project.values import pin_values
 from pjrt_vendor.releases.catalog import Catalog
 from pjrt_vendor.upstream.snapshot import Upstream
 from pjrt_vendor.vendoring.build import build
+from pjrt_vendor.vendoring.edits.patching import Edits
 from pjrt_vendor.vendoring.outcome import Outcome, stopping_with
 from pjrt_vendor.vendoring.plan import make_plan, refuse_losses
 from pjrt_vendor.vendoring.validate import validate
-from pjrt_vendor.vendoring.vendor import refuse_conflicts, vendor
+from pjrt_vendor.vendoring.vendor import PatchOrigins, Vendored, refuse_conflicts, vendor
 
 
 @dataclass(frozen=True)
 class Options:
-    #: Vendored files as the user wants them, by upstream's path. Their patches are made to fit.
-    edits: Mapping[str, bytes] = field(default_factory=dict)
+    edits: Edits = field(default_factory=Edits)
+    origins: PatchOrigins = field(default_factory=PatchOrigins)
     #: The hashes of the hand edits that may be lost, by path in the project.
     discard: Mapping[str, str] = field(default_factory=dict)
     #: The paths in the project whose hand edits stay on disk.
@@ -45,14 +47,35 @@ def run(
     options: Options,
 ) -> Outcome:
     """Work out the project at `pin`. A failure after the first step is a `StoppedError`."""
-    vendored = vendor(project, upstream, pin.commit, options.edits)
+    vendored = vendored_at(project, pin, upstream, catalog, session, options)
     outcome = Outcome(project.lock.pin, pin, vendored)
     with stopping_with(outcome):
         refuse_conflicts(vendored, options.copies_in)
         if options.validate:
-            validate(project.config.validations, project.root, vendored, session, options.copies_in)
+            validate(project, vendored, session, options.copies_in)
         built = build(project, upstream, catalog, session, pin, vendored, afresh=options.regenerate)
         plan = make_plan(project, built, discard=options.discard, leave=options.leave)
         if not options.overwrite:
-            refuse_losses(plan)
+            refuse_losses(project, plan)
     return replace(outcome, plan=plan)
+
+
+def vendored_at(
+    project: Project,
+    pin: Pin,
+    upstream: Upstream,
+    catalog: Catalog,
+    session: Session,
+    options: Options,
+) -> Vendored:
+    """The first step alone: upstream's files with rules, filters and patches."""
+    values = pin_values(pin.commit, pin.release, None, {})
+    return vendor(
+        project,
+        upstream,
+        pin.commit,
+        values,
+        options.edits,
+        options.origins,
+        afresh=options.regenerate,
+    )

@@ -1,65 +1,86 @@
 """`sync` and `patch`: rebuild the project at its locked pin."""
 
 import contextlib
-import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from pjrt_vendor.core.encoding import normalize
-from pjrt_vendor.core.errors import OutsideError, UsageError, did_you_mean
-from pjrt_vendor.core.hashing import sha256
+from pjrt_vendor.core.errors import OutsideError
 from pjrt_vendor.core.session import Session
+from pjrt_vendor.project import pending
 from pjrt_vendor.project.fingerprint import section_hashes
-from pjrt_vendor.project.lock import Pin
-from pjrt_vendor.project.pending import refuse_if_pending
+from pjrt_vendor.project.lock import LOCK_NAME, Pin
 from pjrt_vendor.project.project import Project, changing_project
-from pjrt_vendor.project.writer import write_files
 from pjrt_vendor.releases.catalog import Catalog, open_upstreams
 from pjrt_vendor.upstream.snapshot import Upstream
 from pjrt_vendor.vendoring import pipeline, requirements
+from pjrt_vendor.vendoring.apply import Handling, apply_pin
+from pjrt_vendor.vendoring.conflicts import resumed
+from pjrt_vendor.vendoring.drift import hand_edit_hashes, hand_edits
+from pjrt_vendor.vendoring.hand_edits import (
+    edits_by_file,
+    refuse_other_versions,
+    refuse_undoing,
+    vendored_path,
+)
 from pjrt_vendor.vendoring.outcome import Outcome
 from pjrt_vendor.vendoring.pin import Pins
-from pjrt_vendor.vendoring.plan import hand_edit_hashes, hand_edits
-from pjrt_vendor.vendoring.vendor import Vendored, refuse_outdated, vendor
+from pjrt_vendor.vendoring.reconcile import reconcile, refuse_going_back
+from pjrt_vendor.vendoring.vendor import Vendored
 
 
 def sync(root: Path, session: Session, *, force: bool) -> Outcome:
-    with changing_project(root, session) as project:
-        options = pipeline.Options(discard=hand_edit_hashes(project) if force else {})
-        return _rebuild(project, *open_upstreams(project, session), session, options)
+    with changing_project(root, session, mixed=True) as as_read:
+        upstream, catalog = open_upstreams(as_read, session)
+        reconciled = reconcile(as_read, upstream, catalog, session)
+        project = reconciled.project
+        if not force:
+            refuse_going_back(reconciled, Pins(project, upstream, catalog, session))
+        discard = reconciled.discard | (hand_edit_hashes(project) if force else {})
+        options = pipeline.Options(origins=reconciled.origins, discard=discard)
+        return _rebuild(project, upstream, catalog, session, options)
 
 
 def save_patches(root: Path, session: Session, names: Sequence[Path]) -> Outcome:
     """Save the edits to the named files, or to all vendored ones, as their patches."""
-    with changing_project(root, session) as project:
-        commit, files = project.pinned_commit(), project.lock.files
-        refuse_if_pending(project)
-        upstream, catalog = open_upstreams(project, session)
-        chosen = {_vendored_path(project, name) for name in names} or set(files)
-        edited = {path: data for path, data in hand_edits(project).items() if path in files}
-        refuse_outdated(
-            project,
-            upstream,
-            commit,
-            {p: (files[p].upstream, files[p].sha256, normalize(edited[p])) for p in edited},
-        )
-        saving = edited.keys() & chosen
-        staying = vendor(project, upstream, commit, {}).patched.files if saving else {}
-        options = pipeline.Options(
-            edits={files[path].upstream: normalize(edited[path]) for path in saving},
-            # An edit that is in its patch now may leave the disk, as it does when `into` changes.
-            discard={p: sha256(edited[p]) for p in saving if files[p].upstream in staying},
-            leave=edited.keys() - chosen,
-        )
-        return _rebuild(project, upstream, catalog, session, options)
+    with changing_project(root, session, mixed=True) as as_read:
+        upstream, catalog = open_upstreams(as_read, session)
+        reconciled = reconcile(as_read, upstream, catalog, session)
+        project = reconciled.project
+        pin, files = Pin(project.pinned_commit(), project.lock.release), project.lock.files
+        refuse_going_back(reconciled, Pins(project, upstream, catalog, session))
+        chosen = {vendored_path(project, name) for name in names} or set(files)
+        paths = hand_edits(project).keys() & files.keys() - reconciled.leftovers.keys()
+        edited = {path: project.read_text(path) or b"" for path in paths}
+        options = pipeline.Options(origins=reconciled.origins, discard=reconciled.discard)
+        state = _pending_merge(project)
+        if state:
+            options = resumed(project, upstream, catalog, session, state, options)
+        if edited:
+            now = pipeline.vendored_at(project, pin, upstream, catalog, session, options)
+            saving = {path: edited[path] for path in edited.keys() & chosen}
+            edits = edits_by_file(project, saving, now)
+            refuse_other_versions(project, upstream, saving, now, reconciled.merged_commits)
+            refuse_undoing(reconciled, edited, now)
+            options = replace(
+                options,
+                edits=replace(options.edits, files={**options.edits.files, **edits}),
+                # An edit that is in its patch now may leave the disk, as when `into` changes.
+                discard=reconciled.discard | _saved_hashes(project, saving, now),
+                leave=edited.keys() - chosen,
+            )
+        return _rebuild(project, upstream, catalog, session, options, state)
 
 
-def warn_of_idle_patches(session: Session, vendored: Vendored) -> None:
-    for patch in vendored.patched.outcomes:
-        if patch.status == "needless":
-            session.warn(f"{patch.path} is needless: {patch.file} has its change already")
-        elif patch.status == "unused":
-            session.warn(f"{patch.path} is kept but unused: {patch.file} is not vendored")
+def _saved_hashes(project: Project, paths: Collection[str], now: Vendored) -> dict[str, str]:
+    hashes = hand_edit_hashes(project)
+    return {p: hashes[p] for p in paths if project.lock.files[p].upstream in now.patched.files}
+
+
+def _pending_merge(project: Project) -> pending.Pending | None:
+    """A pending `sync` has the project's own pin, so nothing can be rebuilt without its copies."""
+    state = pending.read_pending(project) if pending.is_pending(project) else None
+    return state if state and state.commit == state.old_commit == project.lock.commit else None
 
 
 def _rebuild(
@@ -68,11 +89,17 @@ def _rebuild(
     catalog: Catalog,
     session: Session,
     options: pipeline.Options,
+    state: pending.Pending | None = None,
 ) -> Outcome:
     pin = _locked_pin(project, upstream, catalog, session)
-    outcome = pipeline.run(project, pin, upstream, catalog, session, options)
-    write_files(project.root, outcome.plan.writes)
-    warn_of_idle_patches(session, outcome.vendored)
+    options = replace(options, copies_in=pending.COPIES_DIR)
+    outcome = apply_pin(
+        project, pin, upstream, catalog, session, options, Handling(continues=state)
+    )
+    if project.lock.is_mixed:
+        session.note(
+            f"rebuilt {LOCK_NAME} after a merge; `git add` it, with the files that changed"
+        )
     return outcome
 
 
@@ -89,16 +116,3 @@ def _locked_pin(project: Project, upstream: Upstream, catalog: Catalog, session:
         with contextlib.suppress(OutsideError):  # A warning is no reason to need the network.
             requirements.enforce(project, catalog, session, tag, ignore=True)
     return Pin(commit, tag)
-
-
-def _vendored_path(project: Project, name: Path) -> str:
-    """A file's key in the lock, from its path on disk or upstream."""
-    files = project.lock.files
-    for path, file in files.items():
-        is_same = os.path.realpath(project.start / name) == os.path.realpath(project.root / path)
-        if is_same or name.as_posix() in (path, file.upstream):
-            return path
-    raise UsageError(
-        f"{name} is not a vendored file, so it cannot have a patch",
-        hint=did_you_mean(name.as_posix(), files) or "The lock lists them under [files].",
-    )

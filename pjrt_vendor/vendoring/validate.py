@@ -1,17 +1,19 @@
-"""Run the `[[validate]]` commands on the new files, before any is written."""
+"""Judge the new files before any is written: by protoc, and by the `[[validate]]` commands."""
 
 import os
 import shlex
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pjrt_vendor.core.errors import FindingError
+from pjrt_vendor.core.hashing import sha256
 from pjrt_vendor.core.paths import write_tree
-from pjrt_vendor.core.placeholders import fill
 from pjrt_vendor.core.process import run_command
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.project.config.commands import Validate
+from pjrt_vendor.parsers.proto.protoc import descriptor_set
+from pjrt_vendor.project.project import Project
+from pjrt_vendor.project.values import fill_command
 from pjrt_vendor.vendoring.vendor import Vendored
 
 
@@ -24,11 +26,10 @@ class ValidationError(FindingError):
         self.files = files
 
 
-def validate(
-    rules: Sequence[Validate], root: Path, vendored: Vendored, session: Session, shown_in: str
-) -> None:
+def validate(project: Project, vendored: Vendored, session: Session, shown_in: str) -> None:
     """Raise the first failure. Its output names the files as if they were in `shown_in`."""
-    if not rules:
+    _compile_edited_protos(project, vendored, session)
+    if not (rules := project.config.validations):
         return
     with tempfile.TemporaryDirectory(prefix="pjrt-vendor-") as scratch:
         folders = {
@@ -38,8 +39,11 @@ def validate(
         for rule in rules:
             title = f"[[validate]] {shlex.join(rule.command)}"
             session.detail(f"running {title}")
-            command = [fill(argument, folders) for argument in rule.command]
-            status, output = run_command(command, root, title=title)
+            values = {**vendored.values, **folders}
+            command = fill_command(rule.command, values, title=title, session=session)
+            status, output = run_command(
+                command, project.root, title=title, timeout=rule.timeout, session=session
+            )
             if status:
                 for folder in folders.values():
                     for separator in {"/", os.sep}:
@@ -48,3 +52,31 @@ def validate(
                     f"{title} failed with status {status}:\n{output}".strip(),
                     [path for path in vendored.patched.files if path in output],
                 )
+
+
+def _compile_edited_protos(project: Project, vendored: Vendored, session: Session) -> None:
+    """A patch can merge cleanly, and yet leave a proto that uses what the patch removed."""
+    protos = vendored.group("protos")
+    if protos == vendored.pristine.get("protos", {}):
+        return
+    locked = {path: file for path, file in project.lock.files.items() if file.group == "protos"}
+    hashes = {path: sha256(data) for path, data in protos.items()}
+    if hashes == {file.upstream: file.sha256 for file in locked.values()}:
+        return
+    try:
+        descriptor_set(protos, title="the patched protos")
+    except FindingError as error:
+        before = {file.upstream: project.read(p) for p, file in locked.items()}
+        if _compiles({path: data for path, data in before.items() if data is not None}):
+            named = [path for path in protos if path in error.message]
+            raise ValidationError(error.message, named) from None
+        # An import may be excluded on purpose, for a build that gets it elsewhere.
+        if error.code != "missing-import":
+            session.warn(error.message)
+
+
+def _compiles(protos: Mapping[str, bytes]) -> bool:
+    try:
+        return bool(descriptor_set(protos))
+    except FindingError:
+        return False

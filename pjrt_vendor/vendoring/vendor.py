@@ -1,19 +1,26 @@
 """From a commit to the vendored files: roots and includes, rules, patches."""
 
 import posixpath
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
-from pjrt_vendor.core.errors import ConfigError, FindingError
-from pjrt_vendor.core.hashing import has_hash
+from pjrt_vendor.compare.changelog import CHANGELOG
+from pjrt_vendor.core.errors import ConfigError, FindingError, UsageError, VendorError
+from pjrt_vendor.core.hashing import sha256
+from pjrt_vendor.core.markers import marker_lines
 from pjrt_vendor.core.wording import plural
 from pjrt_vendor.project.config import Config
-from pjrt_vendor.project.patch_files import read_patch_files
+from pjrt_vendor.project.lock import Lock
+from pjrt_vendor.project.patch_files import read_patch_files, refuse_lost_folder
 from pjrt_vendor.project.project import Project
+from pjrt_vendor.project.versions import Merge
 from pjrt_vendor.upstream.closure import Groups, collect, merged
+from pjrt_vendor.upstream.errors import MissingCommitError
 from pjrt_vendor.upstream.moves import moves_to
 from pjrt_vendor.upstream.snapshot import API_HEADER, Snapshot, Upstream
-from pjrt_vendor.vendoring.edits.patching import Bases, Patched, apply_patches
+from pjrt_vendor.vendoring.edits.filter import Filtered, apply_filters
+from pjrt_vendor.vendoring.edits.merged_patches import apply_merged_patches
+from pjrt_vendor.vendoring.edits.patching import Bases, EarlierBase, Edits, Patched, apply_patches
 from pjrt_vendor.vendoring.edits.rules import apply_rules, apply_rules_that_fit
 from pjrt_vendor.vendoring.locked import locked_files
 
@@ -21,68 +28,106 @@ _LICENSE = "LICENSE"
 
 
 @dataclass(frozen=True)
+class PatchOrigins:
+    """The pins that patches are carried from, beside the lock's."""
+
+    #: The other locks that a patch may have been written for, the likeliest first.
+    locks: Sequence[Lock] = ()
+    #: The patches whose text git has merged.
+    merges: Mapping[str, Merge] = field(default_factory=dict)
+    #: Whether to go on if upstream no longer has the locked commit, and apply patches as they are.
+    is_old_pin_optional: bool = False
+
+
+@dataclass(frozen=True)
 class Vendored:
     pristine: Groups
     #: Old upstream path to new, for the files that moved since the locked commit.
     moves: Mapping[str, str]
+    filtered: Filtered
     patched: Patched
+    #: The pin's values that filters and `[[validate]]` commands use.
+    values: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def bases(self) -> Mapping[str, bytes]:
+        """The files as they are before patches."""
+        return self.filtered.files
 
     def group(self, name: str) -> dict[str, bytes]:
         return {path: self.patched.files[path] for path in self.pristine.get(name, ())}
 
 
 def vendor(
-    project: Project, upstream: Upstream, commit: str | None, edits: Mapping[str, bytes]
+    project: Project,
+    upstream: Upstream,
+    commit: str | None,
+    values: Mapping[str, str],
+    edits: Edits,
+    origins: PatchOrigins,
+    *,
+    afresh: bool = False,
 ) -> Vendored:
     """`commit` is None for a project that has only plugins."""
-    config = project.config
+    config, lock = project.config, project.lock
+    refuse_lost_folder(project)
     patch_files = read_patch_files(project)
     if commit is None:
-        return Vendored({}, {}, Patched({}, patch_files, patch_files))
+        return Vendored({}, {}, Filtered(), Patched({}, patch_files, patch_files))
     snapshot = upstream.at(commit)
-    locked = project.lock.commit
-    earlier = upstream.at(locked) if locked and locked != commit else None
-    pristine = _pristine(project, snapshot, earlier)
-    old = locked_files(project.lock, upstream) if earlier else {}
+    locked = None if lock.commit == commit else _locked_snapshot(lock, upstream, origins)
+    pristine = _pristine(project, snapshot, locked)
+    old = locked_files(lock, upstream) if locked else {}
     moves = moves_to(snapshot, merged(old), merged(pristine))
-    bases = Bases(
-        new=apply_rules(config, snapshot, pristine, moves),
-        old=apply_rules_that_fit(config, earlier, old, moves) if earlier and patch_files else {},
-        moves=moves,
-        vendored={
-            destination(config, group, path): path for group in pristine for path in pristine[group]
-        },
-        names=((project.lock.commit or "")[:7], commit[:7]),
-    )
-    return Vendored(pristine, moves, apply_patches(config.patches_dir, patch_files, bases, edits))
+    ruled = apply_rules(config, snapshot, pristine, moves)
+    filtered = apply_filters(project, pristine, ruled, values, upstream.session, afresh=afresh)
+
+    def earlier_base(at: Snapshot, groups: Groups, moved: Mapping[str, str]) -> EarlierBase:
+        files = apply_rules_that_fit(config, at, groups, moved)
+        return EarlierBase(
+            apply_filters(
+                project, groups, files, {**values, **lock.template_values}, upstream.session
+            ).files,
+            moved,
+        )
+
+    earlier = {locked.commit: earlier_base(locked, old, moves)} if locked and patch_files else {}
+    known_at = _known_at([lock, *origins.locks])
+    for other_commit, other in _locks_to_carry_from(patch_files, origins, lock, commit).items():
+        try:
+            groups = locked_files(other, upstream)
+            moved = moves_to(snapshot, merged(groups), merged(pristine))
+            earlier.setdefault(other_commit, earlier_base(upstream.at(other_commit), groups, moved))
+        except VendorError as error:  # The patch may well apply as it is.
+            upstream.session.detail(error.message)
+    places = {destination(config, g, path): path for g in pristine for path in pristine[g]}
+    bases = Bases(commit, filtered.files, earlier, known_at, places, snapshot.ids)
+    if origins.merges:
+        patched = apply_merged_patches(
+            config.patches_dir, patch_files, origins.merges, bases, edits
+        )
+    else:
+        patched = apply_patches(config.patches_dir, patch_files, bases, edits)
+    return Vendored(pristine, moves, filtered, patched, values)
 
 
 def refuse_conflicts(vendored: Vendored, copies_in: str) -> None:
-    if paths := [posixpath.join(copies_in, path) for path in vendored.patched.conflicts]:
+    """Conflict markers never reach a vendored file, not even from a patch that adds them."""
+    patched = vendored.patched
+    if paths := [posixpath.join(copies_in, path) for path in patched.conflicts]:
         title = f"upstream changed lines that your patches change, in {plural(len(paths), 'file')}:"
+        if patched.by_branches:
+            title = f"two branches changed the same lines, in {plural(len(paths), 'file')}:"
         raise FindingError("\n".join([title, *paths]), code="conflict")
-
-
-def refuse_outdated(
-    project: Project, upstream: Upstream, commit: str, edited: Mapping[str, tuple[str, str, bytes]]
-) -> None:
-    """An edited file becomes its patch, which would undo what a rule or patch has done since.
-
-    `edited` goes from a path in the project to upstream's path, the old hash and the content.
-    """
-    now = vendor(project, upstream, commit, {}).patched.files if edited else {}
-    outdated = [
-        path
-        for path, (file, digest, data) in edited.items()
-        if now.get(file, data) != data and not has_hash(now[file], digest)
-    ]
-    if outdated:
-        title = "these files were edited by hand, and their patches or rules have changed too:"
-        raise FindingError(
-            "\n".join([title, *outdated]),
-            hint="Move them aside, run the command again, and redo your edits in the new files.",
-            code="hand-edit",
-        )
+    for each in reversed(patched.outcomes):
+        original = vendored.bases.get(each.file, b"")
+        if lines := marker_lines(patched.files.get(each.file, b""), original):
+            raise FindingError(
+                f"the patches of {each.file} put a conflict marker at its line {lines[0]}",
+                hint=f"Take the markers out of {each.path}, or out of the vendored file and then "
+                "run `pjrt-vendor patch`.",
+                code="bad-patch",
+            )
 
 
 def destination(config: Config, group: str, path: str) -> str:
@@ -94,9 +139,49 @@ def destination(config: Config, group: str, path: str) -> str:
     return posixpath.normpath(f"{file_set.into}/{name}")
 
 
+def _locked_snapshot(lock: Lock, upstream: Upstream, origins: PatchOrigins) -> Snapshot | None:
+    try:
+        return upstream.at(lock.commit) if lock.commit else None
+    except MissingCommitError as error:
+        problem = f"{upstream.repository.name} lacks the locked commit {error.commit[:7]}"
+        if not origins.is_old_pin_optional:
+            raise UsageError(
+                f"{problem}, which patches are carried from and the report compares with",
+                hint="Use a source that has it, or add --force to go on without it.",
+                code=error.code,
+            ) from None
+        upstream.session.warn(f"{problem}, so patches are applied as they are, with no merge")
+        return None
+
+
+def _known_at(locks: Sequence[Lock]) -> dict[str, set[str]]:
+    """The hash of each patch, to the commits at which it was applied."""
+    known: dict[str, set[str]] = {}
+    for lock in locks:
+        for digest in lock.applied_patches.values():
+            known.setdefault(digest, set()).add(lock.commit or "")
+    return known
+
+
+def _locks_to_carry_from(
+    patch_files: Mapping[str, bytes], origins: PatchOrigins, own: Lock, commit: str
+) -> dict[str, Lock]:
+    """By commit, a lock for each patch that is known at neither the old pin nor the new one."""
+    versions = [data for merge in origins.merges.values() for data in merge if data]
+    locks = {}
+    for digest in map(sha256, [*patch_files.values(), *versions]):
+        knowing = [
+            each for each in (own, *origins.locks) if digest in each.applied_patches.values()
+        ]
+        if knowing and not any(each.commit in (own.commit, commit) for each in knowing):
+            locks[knowing[0].commit or commit] = knowing[0]
+    return locks
+
+
 def _pristine(project: Project, snapshot: Snapshot, earlier: Snapshot | None) -> Groups:
     config = project.config
     likely = [API_HEADER, *(file.upstream for file in project.lock.files.values())]
+    likely += [CHANGELOG] if earlier else []
     likely += [_LICENSE] if config.source.license else []
     groups = collect(snapshot, config.file_sets, likely=likely, earlier=earlier)
     if config.source.license:

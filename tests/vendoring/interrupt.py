@@ -16,8 +16,7 @@ import tempfile
 from itertools import count
 from pathlib import Path
 
-import git  # noqa: F401
-
+import pjrt_vendor.cli.commands.upgrade  # noqa: F401
 from pjrt_vendor.cli.main import main
 
 WRITES = ("open", "os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.chmod")

@@ -15,7 +15,8 @@ BUMP = "[[bump]]\nfile = 'v.txt'\npattern = 'is (.*)'\nvalue = '{release}'\n"
 
 def drift(workspace, *flags):
     result = workspace.run("check", *flags, "--json", code=1).json
-    assert (result["ok"], result["error"]["code"]) == (False, "drift")
+    assert result["error"]["code"] == "drift"
+    assert not result["ok"]
     return {entry["path"]: entry["reason"] for entry in result["drift"]}
 
 
@@ -83,7 +84,8 @@ def test_hand_edits_stop_a_write_unless_forced(world, workspace, command):
     workspace.write("vendor/include/xla/ffi/api/old.h", "edited")
     before = workspace.snapshot()
     error = workspace.error(*command)
-    assert (error["code"], "api/old.h" in error["message"]) == ("hand-edit", True)
+    assert error["code"] == "hand-edit"
+    assert "api/old.h" in error["message"]
     assert workspace.snapshot() == before
     workspace.run(*command, "--force")
     assert b"edited" not in workspace.snapshot().values()
@@ -118,3 +120,35 @@ def test_works_inside_a_git_hook(world, workspace):
     workspace.run("upgrade", "--release", "v1.0.0", env=hook)
     assert workspace.read(HEADER) == FIRST[API]
     assert sorted(dot_git.rglob("*")) == before
+
+
+DESCRIPTORS = "[[bindings]]\nkind = 'descriptor-set'\ninto = 'all.binpb'"
+
+
+def test_only_text_may_differ_by_its_line_ends(world, workspace):
+    world.vendor_first(DESCRIPTORS)
+    good = workspace.snapshot()["all.binpb"]
+    workspace.write("all.binpb", good.replace(b"\n", b"\r\n"))
+    assert list(drift(workspace)) == ["all.binpb"]
+    workspace.run("sync", "--force")
+    assert workspace.snapshot()["all.binpb"] == good
+
+
+def test_hint_for_an_edited_generated_file_leads_out(world, workspace):
+    world.vendor_first(DESCRIPTORS)
+    generated = workspace.write("all.binpb", "edited")
+    for command in ("check", "sync", "patch"):
+        hint = workspace.error(command)["hint"]
+        assert "`pjrt-vendor patch`" not in hint
+        assert "Move it away and run `pjrt-vendor sync`" in hint
+    generated.unlink()
+    workspace.run("sync")
+    workspace.run("check")
+
+
+def test_report_is_written_when_a_file_is_in_the_way(world, workspace, tmp_path):
+    world.vendor_first()
+    workspace.write("vendor/include/xla/ffi/api/new.h", "mine")
+    error = workspace.error("upgrade", "--latest", "--report", tmp_path / "report.md")
+    assert error["code"] == "unlisted-file"
+    assert "new.h" in (tmp_path / "report.md").read_text()

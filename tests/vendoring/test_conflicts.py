@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pjrt_vendor.vendoring.edits.patch import apply_patch, make_patch
-from pjrt_vendor.vendoring.edits.patching import Bases, apply_patches
+from pjrt_vendor.vendoring.edits.patch import apply_diff, make_patch
+from pjrt_vendor.vendoring.edits.patching import Bases, EarlierBase, Edits, apply_patches
 from pjrt_vendor.vendoring.edits.unified_diff import parse_patch
 from tests.support.repos import git
-from tests.support.world import API, FFI, FIRST, SECOND, statuses
+from tests.support.world import API, FFI, FIRST, OPTIONS, SECOND, diff, proto, statuses
 
 PATCH = "patches/xla-ffi-api-ffi.h.patch"
 COPIES = ".pjrt-vendor/conflicts"
@@ -50,7 +50,8 @@ def test_patch_is_merged_and_refreshed_with_its_description(patched, workspace):
 def test_patch_that_still_applies_is_left_alone(patched, workspace):
     before = workspace.read(PATCH)
     result = upgrade_to(patched, {FFI: "// shift\n" + FIRST[FFI]})
-    assert (statuses(result["patches"]), workspace.read(PATCH)) == ({PATCH: "applied"}, before)
+    assert statuses(result["patches"]) == {PATCH: "applied"}
+    assert workspace.read(PATCH) == before
 
 
 def test_absorbed_patch_is_retired(patched, workspace):
@@ -95,9 +96,8 @@ def test_conflicts_are_all_reported_and_change_nothing(conflicted, workspace):
     assert conflicted["conflicts"] == [{"path": p, "copy": f"{COPIES}/{p}"} for p in (FFI, API)]
     assert "<<<<<<< patches/" in workspace.read(f"{COPIES}/{API}")
     assert git(workspace.root, "ls-files", "--modified", "--others", "--exclude-standard") == b""
-    workspace.run("check")
-    for command in (["upgrade", "--latest"], ["patch"]):
-        assert workspace.error(*command, code=2)["code"] == "upgrade-pending"
+    assert "an upgrade is pending" in workspace.run("check").err
+    assert workspace.error("upgrade", "--latest", code=2)["code"] == "upgrade-pending"
 
 
 def test_continue_refuses_markers_then_finishes(conflicted, workspace):
@@ -123,7 +123,8 @@ def test_continue_does_not_undo_what_changed_meanwhile(conflicted, world, worksp
     else:
         world.configure(f"[[rewrite]]\nfile = '{FFI}'\npattern = 'ffi 20'\nreplace = 'newer'")
     error = workspace.error("upgrade", "--continue")
-    assert (error["code"], error["message"].split("\n")[1:]) == ("hand-edit", [f"{COPIES}/{FFI}"])
+    assert error["code"] == "hand-edit"
+    assert error["message"].endswith(f":\n{COPIES}/{FFI}")
     (workspace.root / COPIES / FFI).unlink()
     assert workspace.error("upgrade", "--continue")["code"] == "conflict"
     assert "// newer\n" in workspace.read(f"{COPIES}/{FFI}")
@@ -149,7 +150,7 @@ def test_abort_and_dry_run_leave_no_trace(conflicted, workspace):
         assert workspace.error("upgrade", flag, code=2)["code"] == "no-upgrade-pending"
 
 
-def test_failed_validation_is_mended_and_continued(world, workspace):
+def test_failed_validation_is_fixed_and_continued(world, workspace):
     workspace.write(
         "lint.py",
         "import sys\nif 'int second' in open(sys.argv[1]).read():\n"
@@ -160,10 +161,8 @@ def test_failed_validation_is_mended_and_continued(world, workspace):
     )
     before = workspace.snapshot("vendor")
     error = workspace.error("upgrade", "--latest")
-    assert (error["code"], f"{COPIES}/{API}: no seconds" in error["message"]) == (
-        "validation",
-        True,
-    )
+    assert error["code"] == "validation"
+    assert f"{COPIES}/{API}: no seconds" in error["message"]
     assert workspace.snapshot("vendor") == before
     again = workspace.run("upgrade", "--continue", "--json", code=1).json
     assert again["conflicts"] == [{"path": API, "copy": f"{COPIES}/{API}"}]
@@ -171,6 +170,82 @@ def test_failed_validation_is_mended_and_continued(world, workspace):
     result = workspace.run("upgrade", "--continue", "--json").json
     assert statuses(result["patches"]) == {"patches/xla-pjrt-c-pjrt_c_api.h.patch": "created"}
     assert "long second" in workspace.read(f"vendor/include/{API}")
+
+
+def resolve_both(workspace):
+    for path in (API, FFI):
+        workspace.write(f"{COPIES}/{path}", SECOND[path] + "// resolved\n")
+
+
+@pytest.mark.parametrize(
+    "save",
+    [lambda text: text.encode("utf-16"), lambda text: text.replace("\n", "\n    ")],
+    ids=["utf-16", "indented"],
+)
+def test_markers_are_found_however_the_copy_was_saved(conflicted, workspace, save):
+    marked = workspace.read(f"{COPIES}/{API}")
+    resolve_both(workspace)
+    workspace.write(f"{COPIES}/{API}", save(marked))
+    assert workspace.error("upgrade", "--continue")["message"].endswith(f"{COPIES}/{API}:2")
+
+
+def test_markers_reach_no_vendored_file(world, workspace):
+    world.vendor_first()
+    marked = FIRST[FFI].replace("// ffi 3\n", "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> other\n")
+    file = workspace.write(f"vendor/include/{FFI}", marked)
+    assert workspace.error("patch")["message"] == f"vendor/include/{FFI}:6 is a conflict marker"
+    file.unlink()
+    workspace.write(PATCH, diff(FFI, FIRST[FFI], marked))
+    assert "marker at its line 6" in workspace.error("sync")["message"]
+
+
+@pytest.mark.parametrize("flag", ["--continue", "--abort"])
+def test_files_of_the_users_own_beside_the_copies_are_kept(conflicted, workspace, flag):
+    resolve_both(workspace)
+    workspace.write(f"{COPIES}/notes.txt", "mine")
+    assert "notes.txt" in workspace.run("upgrade", flag).err
+    assert workspace.snapshot(COPIES) == {"notes.txt": b"mine"}
+    assert workspace.run("check", "--json").json["warnings"] == []
+
+
+def test_another_file_may_be_patched_during_a_conflict(conflicted, workspace):
+    resolve_both(workspace)
+    workspace.edit("vendor/proto/xla/data.proto", "size", "length")
+    assert "`pjrt-vendor patch`" in workspace.error("upgrade", "--continue")["hint"]
+    workspace.run("patch")
+    workspace.run("upgrade", "--continue")
+    assert "length" in workspace.read("vendor/proto/xla/data.proto")
+    assert workspace.read(f"vendor/include/{API}").endswith("// resolved\n")
+
+
+def test_patched_proto_that_merges_cleanly_must_still_compile(world, workspace):
+    data, gap = "xla/data.proto", "//\n" * 8
+    old = proto(f"message Data {{}}\nmessage Spare {{}}\n{gap}")
+    workspace.run("upgrade", "--commit", world.xla.commit({data: old}))
+    workspace.edit(f"vendor/proto/{data}", "message Spare {}\n", "")
+    workspace.run("patch")
+    commit = world.xla.commit({data: old + "message User { Spare spare = 1; }\n"})
+    result = workspace.run("upgrade", "--commit", commit, "--json", code=1).json
+    assert result["error"]["code"] == "validation"
+    assert data in [conflict["path"] for conflict in result["conflicts"]]
+    workspace.edit(f"{COPIES}/{data}", "Spare spare = 1; ", "")
+    workspace.run("upgrade", "--continue")
+
+
+def test_proto_that_did_not_compile_before_only_gets_a_warning(world, workspace):
+    world.vendor_first()
+    workspace.edit(f"vendor/proto/{OPTIONS}", "Data data", "Elsewhere data")
+    assert "Elsewhere" in workspace.run("patch", "--json").json["warnings"][0]
+
+
+def test_conflict_over_a_renamed_token_points_to_a_rule(world, workspace):
+    line = "#define LAST(x) SIZE(Api, {})\n"
+    first, second = (world.xla.commit({FFI: line.format(name)}) for name in ("Run", "Stop"))
+    workspace.run("upgrade", "--commit", first)
+    world.save_edit(FFI, "Run", "Run_")
+    assert "[[rewrite]]" in workspace.error("upgrade", "--commit", second, "--dry-run")["hint"]
+    world.save_edit(FFI, "Run_", "Run + 1")
+    assert "[[rewrite]]" not in workspace.error("upgrade", "--commit", second, "--dry-run")["hint"]
 
 
 SIZE = 24
@@ -195,8 +270,8 @@ def edited(changes, author):
 @settings(max_examples=300)
 def test_an_upgrade_keeps_both_sides_or_reports_a_conflict(ours, theirs):
     base, mine, new = edited({}, ""), edited(ours, "ours"), edited(theirs, "theirs")
-    bases = Bases({"f": new}, {"f": base}, {}, {}, ("old", "new"))
-    result = apply_patches(".", {"f.patch": make_patch("f", base, mine)}, bases, {})
+    bases = Bases("new", {"f": new}, {"old": EarlierBase({"f": base}, {})})
+    result = apply_patches(".", {"f.patch": make_patch("f", base, mine)}, bases, Edits())
     lines, sides = result.files["f"].splitlines(), [set(side.splitlines()) for side in (mine, new)]
     assert (sides[0] | sides[1]) - set(base.splitlines()) <= set(lines)
     if result.conflicts:
@@ -207,5 +282,5 @@ def test_an_upgrade_keeps_both_sides_or_reports_a_conflict(ours, theirs):
     assert len(lines) == len(set(lines)) + base.count(b"}") - 1
     rebuilt = new
     for patch in result.patch_files.values():
-        rebuilt = apply_patch(parse_patch("f.patch", patch), new)
+        rebuilt = apply_diff(parse_patch("f.patch", patch).diffs[0], new)
     assert rebuilt == result.files["f"]

@@ -1,6 +1,7 @@
 """Applying patches, writing them, and rewrite rules."""
 
 import contextlib
+import random
 import subprocess
 
 import pytest
@@ -8,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pjrt_vendor.core.errors import VendorError
-from pjrt_vendor.vendoring.edits.patch import apply_patch, make_patch, try_patch
+from pjrt_vendor.core.paths import write_tree
+from pjrt_vendor.vendoring.edits.patch import apply_diff, make_patch, try_diff
 from pjrt_vendor.vendoring.edits.unified_diff import parse_patch
 from tests.support.repos import git
 from tests.support.world import API, FFI, FIRST, diff, statuses
@@ -19,6 +21,10 @@ EDITED = FIRST[FFI].replace("// ffi 10\n", "// ffi 10\n// mine\n")
 TEXT = diff(FFI, FIRST[FFI], EDITED)
 BODY = TEXT[TEXT.index("@@") :]
 DATE = "2026-01-01 10:00:00.000000000 +0100"
+
+
+def only_diff(data):
+    return parse_patch("p", data).diffs[0]
 
 
 @pytest.mark.parametrize(
@@ -32,8 +38,20 @@ DATE = "2026-01-01 10:00:00.000000000 +0100"
         TEXT.rstrip("\n"),
         TEXT + "\n\n",
         TEXT.replace("@@ -11,6 +11,7", "@@ -2,6 +2,7"),
+        f"Index: {FFI}\n{'=' * 67}\n{TEXT}\nProperty changes on: {FFI}\n{'_' * 67}\n"
+        "Added: svn:eol-style\n## -0,0 +1 ##\n+native\n",
     ],
-    ids=["git", "diff -u", "no tabs", "project", "bom crlf", "no newline", "blank end", "offset"],
+    ids=[
+        "git",
+        "diff -u",
+        "no tabs",
+        "project",
+        "bom crlf",
+        "no newline",
+        "blank end",
+        "offset",
+        "svn",
+    ],
 )
 def test_patches_as_people_save_them(world, workspace, tmp_path, text):
     git(tmp_path, "init", "--quiet")  # `git apply` would skip a patch in this subfolder.
@@ -50,10 +68,13 @@ def test_patches_as_people_save_them(world, workspace, tmp_path, text):
         (TEXT.replace("ffi 8", "ffi eight"), "patch-failed", "hunk 1 (@@ -11,6 +11,7 @@)"),
         (TEXT.replace("+// mine\n", "+// mine\n+// more\n"), "bad-patch", "counts"),
         (TEXT + "+// more\n", "bad-patch", "outside the counts"),
-        (TEXT + diff(API, "a\n", "b\n"), "bad-patch", "second file"),
-        (f"{TEXT}-- \n2.39.5\n\nFrom a second commit\n{TEXT}", "bad-patch", "second file"),
+        (TEXT + diff(API, "a\n", "b\n"), "patch-failed", f"does not apply to {API}"),
+        (f"diff --git a/{FFI} b/{FFI}\nGIT binary patch\n", "patch-failed", "binary"),
+        (f"diff --git a/{FFI} b/{FFI}\nindex 1..2\n", "patch-failed", "no ---"),
+        (TEXT.encode("utf-16")[:-1], "bad-patch", "damaged UTF-16"),
         ("Only words.\n", "bad-patch", "no unified diff"),
-        (f"--- /dev/null\n+++ b/xla/new.h\n{BODY}", "bad-patch", "adds or deletes"),
+        (f"--- /dev/null\n+++ b/{FFI}\n{BODY}", "patch-failed", "adds the file"),
+        (f"--- a/{FFI}\n+++ /dev/null\n{BODY}", "patch-failed", "deletes the file"),
         (f"--- a/../../x.h\n+++ b/../../x.h\n{BODY}", "bad-patch", "not a vendored file"),
     ],
 )
@@ -93,27 +114,21 @@ def test_offset_is_refused_where_the_context_fits_twice(world, workspace):
     assert "fits in 2 places" in workspace.error("upgrade", "--commit", commit)["message"]
 
 
-def test_two_patches_for_one_file_are_refused(world, workspace):
-    workspace.write(PATCH, TEXT)
-    workspace.write("patches/other.diff", TEXT)
-    assert "both patch" in workspace.error("upgrade", "--latest")["message"]
-
-
 @pytest.mark.parametrize(
     ("old", "new"), [("a\nb\n", "a\nb\nc\n"), ("a\nb\n", "c\na\nb\n"), ("a\nb\n", "a\n")]
 )
 def test_change_at_an_edge_is_not_made_twice(old, new):
-    patch = parse_patch("p", diff("f", old, new).encode())
-    assert apply_patch(patch, old.encode()) == apply_patch(patch, new.encode()) == new.encode()
+    patch = only_diff(diff("f", old, new).encode())
+    assert apply_diff(patch, old.encode()) == apply_diff(patch, new.encode()) == new.encode()
 
 
 def test_changed_last_line_does_not_pass_for_a_removed_one():
-    assert try_patch(parse_patch("p", diff("f", "a\nb\n", "a\n").encode()), b"a\nB\n") is None
+    assert try_diff(only_diff(diff("f", "a\nb\n", "a\n").encode()), b"a\nB\n") is None
 
 
 def test_blank_context_may_be_stripped():
     text = diff("f", "a\n\nb\n\n", "a\n\nB\n\n").replace(" \n", "\n").rstrip()
-    assert apply_patch(parse_patch("p", text.encode()), b"a\n\nb\n\n") == b"a\n\nB\n\n"
+    assert apply_diff(only_diff(text.encode()), b"a\n\nb\n\n") == b"a\n\nB\n\n"
 
 
 def test_patch_that_a_rule_made_needless_is_reported(world, workspace):
@@ -194,7 +209,8 @@ def test_patch_command_takes_an_edit_to_its_new_folder(world, workspace):
     workspace.write(VENDORED, EDITED)
     workspace.edit("pjrt-vendor.toml", "vendor/include", "include")
     workspace.run("patch")
-    assert (workspace.read(f"include/{FFI}"), workspace.snapshot("vendor/include")) == (EDITED, {})
+    assert workspace.read(f"include/{FFI}") == EDITED
+    assert workspace.snapshot("vendor/include") == {}
 
 
 def test_patch_command_keeps_an_edited_file_that_left_the_config(world, workspace):
@@ -223,7 +239,7 @@ def test_made_patch_applies_here_and_with_git(tmp_path_factory, old, new):
     if old == new:
         return
     patch = make_patch("a file.h", old, new, "Why.\n")
-    assert apply_patch(parse_patch("p", patch), old) == new
+    assert apply_diff(only_diff(patch), old) == new
     folder = tmp_path_factory.mktemp("apply")
     (folder / "a file.h").write_bytes(old)
     apply = ["git", "-c", "core.autocrlf=false", "apply", "--whitespace=nowarn"]
@@ -237,6 +253,49 @@ def test_made_patch_applies_here_and_with_git(tmp_path_factory, old, new):
 @settings(max_examples=500)
 def test_any_patch_text_is_applied_or_refused(lines):
     with contextlib.suppress(VendorError):
-        patch = parse_patch("p", "".join([*TEXT.splitlines(True)[:2], *lines]).encode())
-        result = try_patch(patch, FIRST[FFI].encode())
+        patch = only_diff("".join([*TEXT.splitlines(True)[:2], *lines]).encode())
+        result = try_diff(patch, FIRST[FFI].encode())
         assert result is None or len(result) <= len(FIRST[FFI]) + len("".join(lines).encode())
+
+
+def test_insertion_equal_to_its_neighbour_is_made():
+    old = b"#if A\n#if B\nint x;\n#endif\nint y;\n"
+    patch = b"--- a/f\n+++ b/f\n@@ -3,0 +4 @@\n+#endif\n@@ -5 +6 @@\n-int y;\n+int z;\n"
+    assert apply_diff(only_diff(patch), old) == b"#if A\n#if B\nint x;\n#endif\n#endif\nint z;\n"
+
+
+@pytest.mark.parametrize("context", range(4))
+def test_git_diffs_apply_as_git_applies_them(tmp_path, context):
+    """One `git diff` and one `git apply` judge hundreds of files, full of repeated lines."""
+    choose = random.Random(context)
+
+    def changed(lines):
+        lines = list(lines)
+        for _ in range(choose.randint(1, 4)):
+            at = choose.randint(0, len(lines))
+            lines[at : at + choose.randint(0, 2)] = choose.choices("aab}", k=choose.randint(0, 2))
+        return lines
+
+    def text(lines):
+        return "\n".join(lines).encode() + b"\n" * (choose.random() < 0.9)
+
+    olds = {f"f{n}": choose.choices("aaab}", k=choose.randint(1, 20)) for n in range(400)}
+    before = {name: text(lines) for name, lines in olds.items()}
+    after = {name: text(changed(lines)) for name, lines in olds.items()}
+    git(tmp_path, "init", "--quiet")
+    write_tree(tmp_path, before)
+    git(tmp_path, "-c", "core.autocrlf=false", "add", "--all")
+    write_tree(tmp_path, after)
+    patch = git(tmp_path, "diff", "--no-ext-diff", f"-U{context}")
+    write_tree(tmp_path, before)
+    apply = ["-c", "core.autocrlf=false", "apply", "--unidiff-zero", "--whitespace=nowarn"]
+    git(tmp_path, *apply, stdin=patch)
+
+    diffs = parse_patch("p", patch).diffs
+    assert len(diffs) == sum(before[name] != after[name] for name in olds)
+    for each in diffs:
+        name = each.paths[0].removeprefix("b/")
+        assert apply_diff(each, before[name]) == after[name], each.text
+        # With no context, git itself can misplace a hunk whose last line has no line end.
+        if context or "No newline" not in each.text:
+            assert (tmp_path / name).read_bytes() == after[name], each.text

@@ -65,7 +65,7 @@ def test_recovery_keeps_an_edit_made_after_the_crash(world, workspace):
     assert workspace.read("notes") == "written since"
 
 
-def test_commands_at_once_take_turns(world, workspace, tmp_path):
+def test_commands_at_once_run_one_after_another(world, workspace, tmp_path):
     def upgrade(number):
         return workspace.run("upgrade", "--release", f"v{1 + number % 2}.0.0")
 

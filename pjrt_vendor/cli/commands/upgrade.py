@@ -21,10 +21,10 @@ def main(
         str | None, typer.Option(metavar="REV", help="An XLA commit, branch or tag.")
     ] = None,
     release: Annotated[
-        str | None, typer.Option(metavar="TAG", help="A ZML release, such as v17.0.0.")
+        str | None, typer.Option(metavar="TAG", help="A release, such as v17.0.0.")
     ] = None,
     latest: Annotated[
-        bool, typer.Option("--latest", help="The channel's newest release that meets the config.")
+        bool, typer.Option("--latest", help="The newest release, or the tip of [source] branch.")
     ] = False,
     resume: Annotated[
         bool, typer.Option("--continue", help="Finish an upgrade that stopped at a conflict.")

@@ -1,27 +1,56 @@
-"""Bring each patch to the new pin, and turn the user's edits into patches."""
+"""Bring a project's patches to a pin, and turn the user's edits into patches."""
 
-from collections.abc import Mapping
+import contextlib
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from pjrt_vendor.core.encoding import encode
 from pjrt_vendor.core.errors import FindingError
-from pjrt_vendor.project.patch_files import patch_path
-from pjrt_vendor.vendoring.edits.merge import merge
-from pjrt_vendor.vendoring.edits.patch import HunkError, apply_patch, make_patch, try_patch
-from pjrt_vendor.vendoring.edits.unified_diff import Patch, parse_patch
+from pjrt_vendor.core.hashing import sha256
+from pjrt_vendor.project.patch_files import is_own_patch, own_patch_path
+from pjrt_vendor.vendoring.edits.patch import make_patch, reverse, try_diff
+from pjrt_vendor.vendoring.edits.series import Part, PartError, Series
+from pjrt_vendor.vendoring.edits.unified_diff import FileDiff, Patch, parse_patch
+
+
+@dataclass(frozen=True)
+class EarlierBase:
+    """The files that patches applied to at another pin, by their upstream path there."""
+
+    files: Mapping[str, bytes]
+    #: Old upstream path to new, for the files that have moved since.
+    moves: Mapping[str, str]
 
 
 @dataclass(frozen=True)
 class Bases:
-    """The files after rules and before patches, by upstream path."""
+    """What patches apply to: the files after rules and filters."""
 
-    new: Mapping[str, bytes]
-    #: At the pin being left. Empty when the commit stays.
-    old: Mapping[str, bytes]
-    moves: Mapping[str, str]
+    commit: str
+    files: Mapping[str, bytes]
+    #: By commit.
+    earlier: Mapping[str, EarlierBase] = field(default_factory=dict)
+    #: The hash of a patch, to the commits at which a lock lists it.
+    known_at: Mapping[str, Collection[str]] = field(default_factory=dict)
     #: Path in the project to upstream path, for a patch made by `git diff` in the project.
-    vendored: Mapping[str, str]
-    #: Short names of the old and the new commit, for conflict markers.
-    names: tuple[str, str]
+    vendored: Mapping[str, str] = field(default_factory=dict)
+    #: Every path that upstream has, vendored or not.
+    upstream: Collection[str] = ()
+
+
+@dataclass(frozen=True)
+class Edits:
+    """What the user has made of some files. Patches are changed to agree."""
+
+    #: Upstream path to the content that the file is to have.
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    #: The hash of a file with conflict markers, to its resolution.
+    resolutions: Mapping[str, bytes] = field(default_factory=dict)
+    #: Change no patch to agree with `files`, but add new ones.
+    keep_patches: bool = False
+    #: Upstream path to the description of a patch that is created for it.
+    descriptions: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -36,33 +65,42 @@ class PatchOutcome:
 class Patched:
     #: Upstream path to content, with markers where there is a conflict.
     files: dict[str, bytes]
-    #: What the patches folder held, and what it is to hold.
+    #: What the patches folder held, and what it is to hold, in the order of application.
     given: Mapping[str, bytes]
     patch_files: dict[str, bytes]
+    #: One for each patch and vendored file.
     outcomes: list[PatchOutcome] = field(default_factory=list)
+    #: The files of each patch that are not vendored.
+    skipped: dict[str, list[str]] = field(default_factory=dict)
+    #: Whether the conflicts are between two branches of the project, and not with upstream.
+    by_branches: bool = False
 
     @property
     def conflicts(self) -> list[str]:
-        return [outcome.file for outcome in self.outcomes if outcome.status == "conflict"]
+        return list(dict.fromkeys(each.file for each in self.outcomes if each.status == "conflict"))
 
 
 def apply_patches(
-    folder: str, patch_files: Mapping[str, bytes], bases: Bases, edits: Mapping[str, bytes]
+    folder: str, patch_files: Mapping[str, bytes], bases: Bases, edits: Edits
 ) -> Patched:
-    """`edits` are files as the user wants them. Their patches are made to fit."""
-    patcher = _Patcher(folder, bases, Patched(dict(bases.new), patch_files, dict(patch_files)))
-    targets = _by_target(patch_files, bases)
-    failures = []
-    for file, (path, patch, written_for) in targets.items():
+    """Apply `patch_files` in their order, carrying those of an earlier pin by three-way merges."""
+    patches = {path: parse_patch(path, data) for path, data in patch_files.items()}
+    parts = {
+        path: [_part(path, patch_files[path], diff, bases) for diff in patch.diffs]
+        for path, patch in patches.items()
+    }
+    by_file: dict[str, list[Part]] = {}
+    for part in (part for group in parts.values() for part in group if part.file in bases.files):
+        by_file.setdefault(part.file, []).append(part)
+    sizes = Counter({path: len(patch.diffs) for path, patch in patches.items()})
+    result, failures, unsaved = Patched(dict(bases.files), patch_files, {}), [], {}
+    for file in sorted(by_file.keys() | (edits.files.keys() & bases.files.keys())):
         try:
-            if file not in bases.new:
-                patcher.report(path, "unused", file)
-            elif file in edits:
-                patcher.take(path, patch, written_for, file, edits[file], by_user=True)
-            else:
-                patcher.carry(path, patch, written_for, file)
-        except HunkError as error:
-            failures.append(f"{path} does not apply to {file}: {error}")
+            result.files[file] = _carry(file, by_file.get(file, []), sizes, bases, edits)
+        except PartError as error:
+            failures.append(str(error))
+        if edits.files.get(file, result.files[file]) != result.files[file]:
+            unsaved[file] = edits.files[file]
     if failures:
         raise FindingError(
             "\n".join(failures),
@@ -70,97 +108,122 @@ def apply_patches(
             "and run `pjrt-vendor patch`.",
             code="patch-failed",
         )
-    for file in sorted(edits.keys() & bases.new.keys() - targets.keys()):
-        patcher.create(file, edits[file])
-    return patcher.result
+    for path, patch in patches.items():
+        _store(result, folder, path, patch, parts[path], bases)
+    for file, content in unsaved.items():
+        before = [each.path for each in result.outcomes if each.file == file]
+        path = own_patch_path(folder, file, result.patch_files, after=before)
+        result.patch_files[path] = make_patch(
+            file, result.files[file], content, edits.descriptions.get(file, "")
+        )
+        result.files[file] = content
+        result.outcomes.append(PatchOutcome(path, "created", file))
+    return result
 
 
-@dataclass
-class _Patcher:
-    folder: str
-    bases: Bases
-    result: Patched
-
-    def report(self, path: str, status: str, file: str) -> None:
-        self.result.outcomes.append(PatchOutcome(path, status, file))
-
-    def carry(self, path: str, patch: Patch, written_for: str, file: str) -> None:
-        new = self.bases.new[file]
-        old_path = next((old for old, home in self.bases.moves.items() if home == file), file)
-        old = self.bases.old.get(old_path)
-        ours = None if old is None else try_patch(patch, old)
-        if old is None or ours is None or ours == old:
-            # There is no edit to carry over, so the patch must be meant for the new file.
-            content = apply_patch(patch, new)
-            if content == new:
-                self.report(path, "needless", file)
-                return
-        else:
-            was, now = self.bases.names
-            content, is_clean = merge(old, ours, new, (path, f"upstream {was}", f"upstream {now}"))
-            if not is_clean:
-                self.result.files[file] = content
-                self.report(path, "conflict", file)
-                return
-        self.take(path, patch, written_for, file, content, by_user=False)
-
-    def take(
-        self, path: str, patch: Patch, written_for: str, file: str, content: bytes, *, by_user: bool
-    ) -> None:
-        """Make `content` the file's, and its patch say so."""
-        new, patch_files = self.bases.new[file], self.result.patch_files
-        self.result.files[file] = content
-        if content == new:
-            del patch_files[path]
-            self.report(path, "removed" if by_user else "retired", file)
-        elif written_for == file and try_patch(patch, new) == content:
-            self.report(path, "applied", file)
-        else:
-            del patch_files[path]
-            if path == patch_path(self.folder, written_for):
-                path = patch_path(self.folder, file, patch_files)
-            patch_files[path] = make_patch(file, new, content, patch.description)
-            self.report(path, "updated" if by_user else "refreshed", file)
-
-    def create(self, file: str, content: bytes) -> None:
-        if content != self.bases.new[file]:
-            path = patch_path(self.folder, file, self.result.patch_files)
-            self.result.files[file] = content
-            self.result.patch_files[path] = make_patch(file, self.bases.new[file], content)
-            self.report(path, "created", file)
+def undo_patches(patch_files: Mapping[str, bytes], file: str, patched: bytes) -> bytes | None:
+    """What `patched` was before the patches that name `file`. None if they do not fit."""
+    content: bytes | None = patched
+    for path, data in reversed(list(patch_files.items())):
+        for diff in reversed(parse_patch(path, data).diffs):
+            if content is not None and any(f"/{name}".endswith(f"/{file}") for name in diff.paths):
+                content = try_diff(reverse(diff), content)
+    return content
 
 
-def _by_target(patch_files: Mapping[str, bytes], bases: Bases) -> dict[str, tuple[str, Patch, str]]:
-    """Each patched file's path at the new pin, with its patch and the path that this names."""
-    targets: dict[str, tuple[str, Patch, str]] = {}
-    for path, data in patch_files.items():
-        patch = parse_patch(path, data)
-        written_for = _named_file(path, patch, bases)
-        file = bases.moves.get(written_for, written_for)
-        if file in targets:
-            raise FindingError(
-                f"{targets[file][0]} and {path} both patch {file}",
-                hint="Join them: a file has one patch.",
-                code="bad-patch",
-            )
-        targets[file] = path, patch, written_for
-    return targets
+def _carry(
+    file: str, parts: Sequence[Part], sizes: Mapping[str, int], bases: Bases, edits: Edits
+) -> bytes:
+    """The file after its parts. That is the user's edit of it, if one of them can hold that."""
+    earlier = {}
+    for commit, base in bases.earlier.items():
+        old_path = next((old for old, home in base.moves.items() if home == file), file)
+        with contextlib.suppress(KeyError):
+            earlier[commit] = base.files[old_path]
+    series = Series(file, bases.commit, bases.files[file], earlier, edits.resolutions)
+    wanted = edits.files.get(file)
+    # Someone else's patch, such as a pull request, stays as it is, so that it can retire.
+    has_room = bool(parts) and not edits.keep_patches and sizes[parts[-1].patch] == 1
+    if wanted is not None and has_room and (len(parts) == 1 or is_own_patch(parts[-1].patch, file)):
+        parts, last = parts[:-1], parts[-1]
+    else:
+        last = None
+    conflict = series.carry(parts)
+    if wanted is not None and conflict:
+        # The edit is the resolution, and holds whatever the later parts did.
+        series.amend(wanted)
+        for part in parts[[each is conflict for each in parts].index(True) + 1 :]:
+            series.take(part, wanted, by_user=True)
+    if wanted is not None and last:
+        series.take(last, wanted, by_user=True)
+    return series.content
 
 
-def _named_file(path: str, patch: Patch, bases: Bases) -> str:
-    """A header's path is only ever looked up, so it cannot lead a write anywhere."""
-    for header in patch.paths:
-        parts = header.split("/")
-        for tail in ("/".join(parts[start:]) for start in range(len(parts))):
-            if tail in bases.new or tail in bases.old:
+def _store(
+    result: Patched, folder: str, path: str, patch: Patch, parts: list[Part], bases: Bases
+) -> None:
+    """Put a patch, as its parts now are, into the result."""
+    used = [part for part in parts if part.file in bases.files]
+    left = [part for part in parts if part.file not in bases.files and _was_vendored(part, bases)]
+    if all(part.new_text is None for part in parts):
+        result.patch_files[path] = result.given[path]
+    elif left or any(part.new_text != "" for part in used):
+        if len(parts) == 1 and parts[0].file != parts[0].written_for:
+            path = _renamed(folder, path, parts[0], result)
+        texts = (
+            p.diff.preamble + (p.diff.text if p.new_text is None else p.new_text) for p in parts
+        )
+        result.patch_files[path] = encode("".join(texts) + patch.postscript)
+    # Parts behind a conflict have not had their turn.
+    reported = [part for part in used if part.status != "unused"] + left if used else parts[:1]
+    outcomes = (PatchOutcome(path, part.status, part.file) for part in reported)
+    result.outcomes += dict.fromkeys(outcomes)
+    if skipped := [part.file for part in parts if part.file not in bases.files]:
+        result.skipped[path] = skipped
+
+
+def _renamed(folder: str, path: str, part: Part, result: Patched) -> str:
+    """A patch that is named after its file follows it, unless that could change its turn."""
+    is_alone = not any(
+        part.written_for.encode() in data for other, data in result.given.items() if other != path
+    )
+    if path == own_patch_path(folder, part.written_for) and is_alone:
+        return own_patch_path(folder, part.file, {*result.given, *result.patch_files})
+    return path
+
+
+def _was_vendored(part: Part, bases: Bases) -> bool:
+    return any(part.written_for in base.files for base in bases.earlier.values())
+
+
+def _part(path: str, data: bytes, diff: FileDiff, bases: Bases) -> Part:
+    written_for = _named_file(path, diff, bases)
+    known_at = bases.known_at.get(sha256(data), ())
+    homes = (
+        base.moves[written_for] for base in bases.earlier.values() if written_for in base.moves
+    )
+    file = written_for if bases.commit in known_at else next(homes, written_for)
+    return Part(path, diff, written_for, file, known_at)
+
+
+def _named_file(path: str, diff: FileDiff, bases: Bases) -> str:
+    """Upstream's path of the diff's file. It is only ever looked up, so it can lead no write."""
+    bases_files = [bases.files, *(base.files for base in bases.earlier.values())]
+    for header in diff.paths:
+        names = header.split("/")
+        for tail in ("/".join(names[start:]) for start in range(len(names))):
+            if any(tail in files for files in bases_files):
                 return tail
             if tail in bases.vendored:
                 return bases.vendored[tail]
-    header = patch.paths[0]
+            # A shorter tail, such as LICENSE, would be another file.
+            if tail in bases.upstream or (diff.action == "add" and tail != header):
+                break
+    header = diff.paths[0]
     if header.startswith("/") or ".." in header.split("/"):
         raise FindingError(
             f"{path} names {header}, which is not a vendored file",
             hint="Write upstream's path in its --- and +++ lines.",
             code="bad-patch",
         )
-    return header.removeprefix("b/")
+    return header[2:] if header.startswith(("a/", "b/")) else header

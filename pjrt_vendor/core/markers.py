@@ -1,0 +1,34 @@
+"""Find and read git's conflict markers."""
+
+import re
+from typing import NamedTuple
+
+# Editors and formatters indent them, and `conflict-marker-size` makes them longer.
+_MARKER = re.compile(rb"(?m)^[ \t]*(?:([<|>])\1{6,31}(?: .*)?|={7}[ \t]*)\r?$")
+_CONFLICT = re.compile(
+    rb"(?ms)^<{7}(?: [^\n]*)?\r?\n(.*?)(?:^\|{7}(?: [^\n]*)?\r?\n(.*?))?"
+    rb"^={7}\r?\n(.*?)^>{7}(?: [^\n]*)?(?:\r?\n|\Z)"
+)
+
+
+class ConflictHunk(NamedTuple):
+    ours: bytes
+    #: Empty unless the conflict was written in the diff3 style.
+    base: bytes
+    theirs: bytes
+
+
+def marker_lines(data: bytes, original: bytes = b"") -> list[int]:
+    """The numbers of the lines that are conflict markers, but for lines that `original` has too."""
+    found = list(_MARKER.finditer(data))
+    own = {match[0] for match in _MARKER.finditer(original)} if found else set()
+    return [data.count(b"\n", 0, match.start()) + 1 for match in found if match[0] not in own]
+
+
+def conflict_hunks(data: bytes) -> list[ConflictHunk]:
+    return [ConflictHunk(*hunk) for hunk in _CONFLICT.findall(data)] if b"<<<<<<<" in data else []
+
+
+def sides(data: bytes) -> tuple[bytes, bytes]:
+    """The file with every conflict resolved our way, and their way."""
+    return _CONFLICT.sub(rb"\1", data), _CONFLICT.sub(rb"\3", data)

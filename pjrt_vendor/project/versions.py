@@ -1,0 +1,99 @@
+"""Other versions of a project's files, from the project's own git repository."""
+
+import contextlib
+import shutil
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from pjrt_vendor.core.errors import VendorError
+from pjrt_vendor.project.lock import LOCK_NAME, Lock, parse_lock
+
+if TYPE_CHECKING:
+    import git
+
+_MOST_LOCKS = 40
+
+
+class Merge(NamedTuple):
+    """The versions of a file that git merged. None for one in which the file did not exist."""
+
+    base: bytes | None
+    ours: bytes | None
+    theirs: bytes | None
+
+
+class Versions:
+    """Without a repository, or without git, it knows nothing."""
+
+    def __init__(self, repository: "git.Git | None") -> None:
+        self._git = repository
+
+    @cached_property
+    def merged_locks(self) -> list[Lock]:
+        """The lock on each side of a merge that is under way, or that was the last commit."""
+        return self._locks([side for _, *sides in self._merges for side in sides])
+
+    @cached_property
+    def locks(self) -> list[Lock]:
+        """The locks that the project has had on any branch, the likeliest to matter first."""
+        log = ("log", "--all", "--reflog", "--full-history", "--no-show-signature", "--format=%H")
+        commits = self._ask(*log, f"--max-count={_MOST_LOCKS}", "--", LOCK_NAME).split()
+        bases = [base for base, _, _ in self._merges]
+        return self.merged_locks + self._locks([*bases, "HEAD", *commits])
+
+    def merges_of(self, path: str) -> Iterator[Merge]:
+        for revisions in self._merges:
+            merge = Merge(*(self.read(revision, path) for revision in revisions))
+            if any(version is not None for version in merge):
+                yield merge
+
+    def read(self, revision: str, path: str) -> bytes | None:
+        if self._git:
+            with contextlib.suppress(ValueError, OSError):
+                return self._git.get_object_data(f"{revision}:./{path}")[3]
+        return None
+
+    @cached_property
+    def _merges(self) -> list[tuple[str, str, str]]:
+        """The base and the two sides of each recent merge, as revisions."""
+        merges = [(":1", ":2", ":3")]
+        for picked in ("REBASE_HEAD", "CHERRY_PICK_HEAD"):
+            if self._ask("rev-parse", "--verify", "--quiet", picked):
+                merges.append((f"{picked}^", "HEAD", picked))
+        for ours, theirs in (("HEAD", "MERGE_HEAD"), ("HEAD^1", "HEAD^2")):
+            if base := self._ask("merge-base", ours, theirs):
+                merges.append((base, ours, theirs))
+        return merges
+
+    def _locks(self, revisions: list[str]) -> list[Lock]:
+        locks = []
+        for data in dict.fromkeys(self.read(revision, LOCK_NAME) for revision in revisions):
+            with contextlib.suppress(VendorError):
+                if data and not (lock := parse_lock(data)).is_mixed:
+                    locks.append(lock)
+        return locks
+
+    def _ask(self, *arguments: str) -> str:
+        if not self._git:
+            return ""
+        return str(self._git.execute(["git", *arguments], with_exceptions=False)).strip()
+
+
+def is_in_repository(root: Path) -> bool:
+    return any((folder / ".git").exists() for folder in (root, *root.parents))
+
+
+@contextlib.contextmanager
+def open_versions(root: Path) -> Iterator[Versions]:
+    if not (is_in_repository(root) and shutil.which("git")):
+        yield Versions(None)
+        return
+    import git
+
+    repository = git.Git(root)
+    try:
+        yield Versions(repository)
+    finally:
+        repository.clear_cache()

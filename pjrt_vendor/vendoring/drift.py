@@ -1,0 +1,48 @@
+"""How a project's files differ from its lock, and what the user can do about that."""
+
+from collections.abc import Collection, Iterator, Mapping
+
+from pjrt_vendor.core.hashing import has_hash, sha256
+from pjrt_vendor.project.lock import Lock
+from pjrt_vendor.project.project import Project
+
+
+def hand_edits(project: Project) -> dict[str, bytes]:
+    """The vendored and generated files that differ from the lock."""
+    contents = {path: (project.read(path), digest) for path, digest in project.lock.owned.items()}
+    return {
+        path: data
+        for path, (data, digest) in contents.items()
+        if data is not None and not has_hash(data, digest)
+    }
+
+
+def hand_edit_hashes(project: Project) -> dict[str, str]:
+    return {path: sha256(data) for path, data in hand_edits(project).items()}
+
+
+def patchable_paths(lock: Lock) -> set[str]:
+    """The vendored files and their copies."""
+    vendored = {file.upstream for file in lock.files.values() if file.group != "copy"}
+    return {path for path, file in lock.files.items() if file.upstream in vendored}
+
+
+def hand_edit_hint(paths: Collection[str], patchable: Collection[str]) -> str:
+    """Recommend `patch` only for the files that it can save."""
+    others = [path for path in paths if path not in patchable]
+    discard = "`pjrt-vendor sync --force` discards"
+    if not others:
+        return f"`pjrt-vendor patch` keeps the edits, and {discard} them."
+    which = others[0] if len(others) == 1 else f"{others[0]} and its like"
+    then = "sync" if len(others) == len(paths) else "patch"
+    return (
+        f"No patch can hold an edit to {which}, as it is generated or not vendored. "
+        f"Move it away and run `pjrt-vendor {then}`; or {discard} every edit."
+    )
+
+
+def differences(old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    """Each key that was `added`, `removed` or `changed`."""
+    for name in sorted(old.keys() | new.keys()):
+        if old.get(name) != new.get(name):
+            yield name, "added" if name not in old else "removed" if name not in new else "changed"

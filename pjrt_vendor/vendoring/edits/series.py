@@ -1,0 +1,130 @@
+"""Carry the diffs of one file, in their order, to that file at a new pin."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from pjrt_vendor.core.encoding import decode
+from pjrt_vendor.core.hashing import sha256
+from pjrt_vendor.vendoring.edits.merge import merge
+from pjrt_vendor.vendoring.edits.patch import HunkError, apply_diff, make_patch, try_diff
+from pjrt_vendor.vendoring.edits.unified_diff import FileDiff
+
+
+@dataclass
+class Part:
+    """One diff of one patch, and what became of it."""
+
+    patch: str
+    diff: FileDiff
+    #: The upstream path that the diff names, and that file's path at the new pin.
+    written_for: str
+    file: str
+    #: The commits at which a lock has shown the patch to apply. Empty for a new or edited patch.
+    known_at: Collection[str] = ()
+    #: applied, refreshed, retired, needless, unused, conflict, created, updated or removed.
+    status: str = "unused"
+    #: The text that replaces the diff's. Empty to drop it, and None to keep it.
+    new_text: str | None = None
+
+
+class PartError(Exception):
+    """Says which patch does not apply to which file, and why."""
+
+
+@dataclass
+class Series:
+    """A file at the new pin, with the parts that have been carried so far."""
+
+    file: str
+    commit: str
+    content: bytes
+    #: The file at earlier pins, by commit, with as many of those parts as apply there.
+    earlier: dict[str, bytes]
+    #: The hash of a file with conflict markers, to what the user made of it.
+    resolutions: Mapping[str, bytes]
+    #: Each part that has been carried, with the content that it applies to.
+    carried: list[tuple[Part, bytes]] = field(default_factory=list)
+
+    def carry(self, parts: Sequence[Part]) -> Part | None:
+        """Stop at the first conflict, with markers in `content`, and give its part."""
+        for index, part in enumerate(parts):
+            if not self._carry(part, parts[index + 1 :]):
+                part.status = "conflict"
+                return part
+            for commit, old in self.earlier.items():
+                self.earlier[commit] = try_diff(part.diff, old) or old
+        return None
+
+    def amend(self, content: bytes) -> None:
+        """Make the last part give `content`."""
+        part, self.content = self.carried.pop()
+        self.take(part, content, by_user=True)
+
+    def take(self, part: Part, content: bytes, *, by_user: bool) -> None:
+        """Make `content` the file's, and the part say so."""
+        before = self.content
+        self.carried.append((part, before))
+        self.content = content
+        if content == before:
+            part.status, part.new_text = "removed" if by_user else "retired", ""
+        elif part.written_for == self.file and try_diff(part.diff, before) == content:
+            part.status, part.new_text = "applied", None
+        else:
+            part.status = "updated" if by_user else "refreshed"
+            part.new_text = decode(make_patch(self.file, before, content))
+
+    def _carry(self, part: Part, later: Sequence[Part]) -> bool:
+        """Whether it went without a conflict."""
+        origin = self._origin(part)
+        if origin is None:
+            self._apply(part)
+            return True
+        commit, ours = origin
+        old = self.earlier[commit]
+        labels = (part.patch, f"upstream {commit[:7]}", f"upstream {self.commit[:7]}")
+        content, is_clean = merge(old, ours, self.content, labels)
+        if is_clean:
+            self.take(part, content, by_user=False)
+        elif self._has_with_later_parts(old, ours, later):
+            self.take(part, self.content, by_user=False)
+        elif sha256(content) in self.resolutions:
+            self.take(part, self.resolutions[sha256(content)], by_user=True)
+        else:
+            self.carried.append((part, self.content))
+            self.content = content
+            return False
+        return True
+
+    def _origin(self, part: Part) -> tuple[str, bytes] | None:
+        """The earlier pin whose file the part edits, and the result. None if it is for the new."""
+        if self.commit in part.known_at:
+            return None
+        for commit in sorted(self.earlier, key=lambda commit: commit not in part.known_at):
+            old = self.earlier[commit]
+            # A new patch that fits the old file only in part was written for the new one.
+            ours = try_diff(part.diff, old, strict=commit not in part.known_at)
+            if ours is not None and ours != old:
+                return commit, ours
+        return None
+
+    def _apply(self, part: Part) -> None:
+        if part.diff.action == "add" and part.known_at and self.commit not in part.known_at:
+            self.take(part, self.content, by_user=False)  # Upstream has added the file itself.
+            return
+        try:
+            content = apply_diff(part.diff, self.content)
+        except HunkError as error:
+            raise PartError(f"{part.patch} does not apply to {self.file}: {error}") from None
+        if content == self.content:
+            part.status = "needless"
+            self.carried.append((part, content))
+        else:
+            self.take(part, content, by_user=False)
+
+    def _has_with_later_parts(self, old: bytes, ours: bytes, later: Sequence[Part]) -> bool:
+        """Whether upstream has merged this part together with those that build on it."""
+        for part in later:
+            ours = try_diff(part.diff, ours) or ours
+            if ours != old and merge(old, ours, self.content, ("", "", "")) == (self.content, True):
+                return True
+        return False

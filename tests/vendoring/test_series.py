@@ -1,0 +1,179 @@
+"""Patches as people have them: pull requests, series, and whatever else is in the folder."""
+
+import pytest
+
+from tests.support.repos import git
+from tests.support.world import API, FFI, FIRST, diff
+
+VENDORED = f"vendor/include/{FFI}"
+COPY = f".pjrt-vendor/conflicts/{FFI}"
+ONE = FIRST[FFI].replace("// ffi 10\n", "// one\n")
+TWO = ONE.replace("// one\n", "// one\n// two\n")
+PULL_REQUEST = {
+    FFI: ONE,
+    API: FIRST[API] + "// from the pull request\n",
+    "xla/unrelated.h": "// Changed.\n",
+    "xla/added.cc": "int added;\n",
+    "xla/deep/LICENSE": "Another licence.\n",
+    "xla/logo.png": b"\0\1\2",
+}
+
+
+def outcomes(result):
+    return [
+        (patch["path"].removeprefix("patches/"), patch["status"]) for patch in result["patches"]
+    ]
+
+
+def upgrade_to(world, files, code=0):
+    commit = world.xla.commit({**FIRST, **files})
+    return world.workspace.run("upgrade", "--commit", commit, "--json", code=code).json
+
+
+@pytest.fixture
+def pull_request(world, workspace):
+    git(world.xla.path, "checkout", "--quiet", "-b", "fix", world.first)
+    world.xla.commit(PULL_REQUEST)
+    git(world.xla.path, "commit", "--amend", "-m", "Fix it\n\n- first reason\n+ second reason")
+    workspace.write("patches/fix.patch", git(world.xla.path, "format-patch", "-1", "--stdout"))
+    git(world.xla.path, "checkout", "--quiet", "main")
+    world.vendor_first()
+    return workspace.read("patches/fix.patch")
+
+
+@pytest.fixture
+def series(world, workspace):
+    workspace.write("patches/0001-one.patch", "First.\n" + diff(FFI, FIRST[FFI], ONE))
+    workspace.write("patches/0002-two.patch", "Second.\n" + diff(FFI, ONE, TWO))
+    world.vendor_first()
+    assert workspace.read(VENDORED) == TWO
+
+
+def test_pull_request_is_applied_carried_and_retired(pull_request, world, workspace):
+    assert workspace.read(VENDORED) == ONE
+    assert workspace.read(f"vendor/include/{API}") == PULL_REQUEST[API]
+    assert "skipped 4 files of patches/fix.patch" in workspace.run("sync").err
+    assert workspace.read("patches/fix.patch") == pull_request
+
+    result = upgrade_to(world, {FFI: FIRST[FFI].replace("ffi 12", "theirs")})
+    assert sorted(outcomes(result)) == [("fix.patch", "applied"), ("fix.patch", "refreshed")]
+    carried = workspace.read("patches/fix.patch")
+    assert carried.startswith(pull_request.partition("diff --git")[0])
+    git(world.xla.path, "apply", "--check", workspace.root / "patches/fix.patch")
+    workspace.run("check", "--upstream")
+
+    result = upgrade_to(world, {**PULL_REQUEST, FFI: ONE.replace("ffi 12", "theirs")})
+    assert outcomes(result) == [("fix.patch", "retired")] * 2
+    assert workspace.snapshot("patches") == {}
+
+
+def test_pull_request_stays_as_it_is_when_its_file_is_edited(pull_request, world, workspace):
+    world.save_edit(FFI, "ffi 20", "mine")
+    world.save_edit(FFI, "ffi 25", "mine too")
+    assert list(workspace.snapshot("patches")) == ["fix.patch", "xla-ffi-api-ffi.h.patch"]
+    assert workspace.read("patches/fix.patch") == pull_request
+    upgrade_to(world, PULL_REQUEST)
+    assert list(workspace.snapshot("patches")) == ["xla-ffi-api-ffi.h.patch"]
+    assert workspace.read(VENDORED) == ONE.replace("ffi 20", "mine").replace("ffi 25", "mine too")
+
+
+def test_several_commits_in_one_file_apply_in_order(world, workspace):
+    git(world.xla.path, "checkout", "--quiet", "-b", "fix", world.first)
+    for text in (ONE, TWO):
+        world.xla.commit({FFI: text})
+    workspace.write("patches/fix.patch", git(world.xla.path, "format-patch", "-2", "--stdout"))
+    world.vendor_first()
+    assert workspace.read(VENDORED) == TWO
+    workspace.run("check", "--upstream")
+
+
+def test_include_that_a_patch_adds_is_named(world, workspace):
+    text = diff(FFI, FIRST[FFI], '#include "xla/unrelated.h"\n' + FIRST[FFI])
+    workspace.write("patches/fix.patch", text)
+    assert "need xla/unrelated.h" in workspace.run("upgrade", "--release", "v1.0.0").err
+
+
+@pytest.mark.parametrize(
+    ("upstream", "statuses"), [(ONE, ["retired", "applied"]), (TWO, ["retired", "retired"])]
+)
+def test_each_patch_of_a_series_retires_on_its_own(series, world, workspace, upstream, statuses):
+    assert [status for _, status in outcomes(upgrade_to(world, {FFI: upstream}))] == statuses
+    assert workspace.read(VENDORED) == TWO
+    workspace.run("check", "--upstream")
+
+
+def test_conflicts_in_a_series_are_resolved_one_by_one(series, world, workspace):
+    theirs = FIRST[FFI].replace("// ffi 10\n", "// theirs\n")
+    assert outcomes(upgrade_to(world, {FFI: theirs}, code=1)) == [("0001-one.patch", "conflict")]
+    workspace.write(COPY, theirs.replace("theirs", "theirs and one"))
+    result = workspace.run("upgrade", "--continue", "--json", code=1).json
+    assert outcomes(result) == [("0001-one.patch", "updated"), ("0002-two.patch", "conflict")]
+    both = theirs.replace("theirs", "theirs and one\n// two")
+    workspace.write(COPY, both)
+    workspace.run("upgrade", "--continue")
+    assert workspace.read(VENDORED) == both
+    assert workspace.read("patches/0001-one.patch").startswith("First.\n")
+    assert "two" not in workspace.read("patches/0001-one.patch")
+    assert workspace.read("patches/0002-two.patch").startswith("Second.\n")
+    workspace.run("check", "--upstream")
+
+
+@pytest.mark.parametrize("last", ["0002-two.patch", "zz.patch"])
+def test_new_edits_go_into_a_patch_that_comes_last(series, world, workspace, last):
+    (workspace.root / "patches/0002-two.patch").rename(workspace.root / "patches" / last)
+    before = workspace.snapshot("patches")
+    world.save_edit(FFI, "two", "three")
+    assert before.items() < workspace.snapshot("patches").items()
+    workspace.run("check", "--upstream")
+    world.save_edit(FFI, "three", "two")
+    assert workspace.snapshot("patches") == before
+
+
+def test_series_file_gives_the_order(world, workspace):
+    workspace.write("patches/sub/b", diff(FFI, FIRST[FFI], ONE))
+    workspace.write("patches/a.patch", diff(FFI, ONE, TWO))
+    workspace.write("patches/series", "\ufeff# Why.\r\nsub/b -p1\r\n\r\na.patch # Then.\r\n")
+    world.vendor_first()
+    assert workspace.read(VENDORED) == TWO
+    assert workspace.run("check", "--json").json["warnings"] == []
+    listed = workspace.read("patches/series")
+    workspace.write("patches/series", "a.patch\nsub/b\n")
+    assert "in their order" in workspace.run("check", code=1).out
+    workspace.write("patches/series", listed)
+    upgrade_to(world, {FFI: ONE})
+    assert workspace.read("patches/series") == "# Why.\n\na.patch # Then.\n"
+    workspace.run("check", "--upstream")
+
+
+@pytest.mark.parametrize("name", ["xla/fix.patch", "fix-types", "fix.patch.txt", ".fix.patch"])
+def test_patch_that_is_not_applied_is_named(world, workspace, name):
+    world.vendor_first()
+    world.save_edit(FFI, "ffi 10", "mine")
+    saved = "patches/xla-ffi-api-ffi.h.patch"
+    workspace.write(f"patches/{name}", workspace.read(saved))
+    workspace.write("patches/README.md", "Our patches.\n")
+    (workspace.root / saved).unlink()
+    outcome = workspace.run("sync", "--json")
+    not_applied, gone = outcome.json["warnings"]
+    assert not_applied.startswith(f"patches/{name} is not applied")
+    assert gone.startswith(f"{saved} is gone")
+    assert "patches/README.md" in outcome.err
+    assert workspace.run("check", "--json").json["warnings"] == [not_applied]
+
+
+def test_mistyped_folder_drops_no_patch(world, workspace):
+    world.vendor_first("[patches]\ndir = 'absent'")
+    world.save_edit(FFI, "ffi 10", "mine")
+    workspace.edit("pjrt-vendor.toml", "absent", "mistyped")
+    assert "mistyped, which does not exist" in workspace.error("sync", code=2)["message"]
+    assert "mine" in workspace.read(VENDORED)
+
+
+@pytest.mark.parametrize("name", ["fix: types.patch", "caf\udce9.patch"])
+def test_name_that_no_lock_can_hold_is_refused_first(world, workspace, name):
+    world.vendor_first()
+    patch = workspace.write(f"patches/{name}", diff(FFI, FIRST[FFI], ONE))
+    assert "Rename it" in workspace.error("sync")["hint"]
+    patch.rename(patch.with_name("fix.patch"))
+    workspace.run("sync")
+    workspace.run("check")

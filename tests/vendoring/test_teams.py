@@ -1,0 +1,181 @@
+"""Branches, merges, rebases and pulls."""
+
+import pytest
+
+from tests.support.team import LOCK, Team
+from tests.support.world import API, FFI, FIRST, SECOND, diff
+
+HEADER = f"vendor/include/{FFI}"
+PATCH = "patches/xla-ffi-api-ffi.h.patch"
+BUMP = "[[bump]]\nfile = 'v.txt'\npattern = 'is (.*)'\nvalue = '{release}'\n"
+
+
+@pytest.fixture
+def team(world, workspace):
+    workspace.write("v.txt", "is ?\n")
+    world.vendor_first(BUMP)
+    team = Team(workspace)
+    team.commit()
+    return team
+
+
+def upgrading(workspace, *target):
+    return lambda: workspace.run("upgrade", *(target or ["--release", "v2.0.0"]))
+
+
+def editing(world, old, new, path=FFI):
+    return lambda: world.save_edit(path, old, new)
+
+
+def assert_synced(workspace, ffi, commit):
+    workspace.run("sync")
+    workspace.run("check", "--upstream")
+    assert workspace.read(HEADER) == ffi
+    assert workspace.lock["source"]["commit"] == commit
+
+
+def test_branches_that_patch_different_files_merge_cleanly(team, world, workspace):
+    team.on_branch("a", editing(world, "ffi 10", "a"))
+    team.on_branch("b", editing(world, "old 10", "b", "xla/ffi/api/old.h"))
+    assert team.join("merge", "a") == []
+    workspace.run("check", "--upstream")
+    assert not workspace.run("sync", "--json").json["changed"]
+
+
+@pytest.mark.parametrize("how", ["merge", "rebase", "cherry-pick"])
+@pytest.mark.parametrize("order", [("patched", "upgraded"), ("upgraded", "patched")])
+def test_sync_carries_a_patch_to_the_other_branchs_pin(team, world, workspace, how, order):
+    # Upstream changes the patch's context, so only a three-way merge can place it.
+    team.on_branch("patched", editing(world, "ffi 1\n", "mine\n"))
+    team.on_branch("upgraded", upgrading(workspace))
+    team.git("checkout", "--quiet", order[0])
+    assert LOCK in team.join(how, order[1])
+    assert workspace.error("check", code=2)["hint"] == "Run `pjrt-vendor sync`."
+    assert_synced(workspace, SECOND[FFI].replace("ffi 1\n", "mine\n"), world.second)
+
+
+def test_two_upgrades_give_the_newer_pin(team, world, workspace):
+    third = world.xla.commit({FFI: SECOND[FFI] + "// third\n", API: SECOND[API] + "// third\n"})
+    world.zml.release("v3.0.0", third)
+    team.on_branch("newer", upgrading(workspace, "--release", "v3.0.0"))
+    team.on_branch("older", upgrading(workspace))
+    assert "v.txt" in team.join("merge", "newer")
+    assert_synced(workspace, SECOND[FFI] + "// third\n", third)
+    assert workspace.read("v.txt") == "is v3.0.0\n"
+
+
+@pytest.mark.parametrize("committed", [False, True])
+def test_two_branches_edit_one_file_in_different_places(team, world, workspace, committed):
+    team.on_branch("a", editing(world, "ffi 10", "a"))
+    team.on_branch("b", editing(world, "ffi 20", "b"))
+    assert PATCH in team.join("merge", "a")
+    if committed:
+        team.commit()
+    assert_synced(workspace, FIRST[FFI].replace("ffi 10", "a").replace("ffi 20", "b"), world.first)
+
+
+@pytest.mark.parametrize("where", ["copy", "vendored file"])
+def test_two_branches_edit_one_line(team, world, workspace, where):
+    team.on_branch("a", editing(world, "ffi 10", "a"))
+    team.on_branch("b", editing(world, "ffi 10", "b"))
+    team.join("merge", "a")
+    both = FIRST[FFI].replace("ffi 10", "a and b")
+    if where == "copy":
+        result = workspace.run("sync", "--json", code=1).json
+        assert result["error"]["message"].startswith("two branches changed the same lines")
+        workspace.write(f".pjrt-vendor/conflicts/{FFI}", both)
+        workspace.run("upgrade", "--continue")
+    else:
+        workspace.write(HEADER, both)
+        assert "`pjrt-vendor patch`" in workspace.error("sync")["hint"]
+        workspace.run("patch")
+    assert_synced(workspace, both, world.first)
+
+
+def test_edit_that_was_never_saved_as_a_patch_survives_a_merge(team, world, workspace):
+    team.on_branch("edited", lambda: workspace.edit(HEADER, "ffi 10", "mine"))
+    team.on_branch("upgraded", upgrading(workspace))
+    assert team.join("merge", "edited") == []
+    assert workspace.error("sync")["code"] == "hand-edit"
+    workspace.run("patch")
+    assert_synced(workspace, SECOND[FFI].replace("ffi 10", "mine"), world.second)
+
+
+def test_old_lock_kept_in_a_merge_never_turns_the_upgrade_into_patches(team, world, workspace):
+    team.on_branch("upgraded", upgrading(workspace))
+    team.on_branch("patched", editing(world, "ffi 10", "mine"))
+    team.join("merge", "upgraded")
+    team.git("checkout", "HEAD", "--", LOCK)
+    team.commit()
+    for command in ("sync", "patch"):
+        assert "newer than the lock's" in workspace.error(command)["message"]
+    workspace.run(*workspace.error("sync")["hint"].split("`")[1].split()[1:])
+    assert_synced(workspace, SECOND[FFI].replace("ffi 10", "mine"), world.second)
+
+
+def test_patch_refuses_another_version_with_no_history_to_tell_it(world, workspace):
+    world.vendor_first()
+    workspace.write(f"vendor/include/{API}", SECOND[API])
+    assert "PJRT_API_MINOR 2, not 1" in workspace.error("patch")["message"]
+
+
+def test_new_root_on_one_branch_and_new_pin_on_another(team, world, workspace):
+    def add_root():
+        workspace.edit("pjrt-vendor.toml", f'"{API}"', f'"{API}", "xla/unrelated.h"')
+        workspace.run("sync")
+
+    third = world.xla.commit({"xla/unrelated.h": "// Newer.\n"})
+    team.on_branch("root", add_root)
+    team.on_branch("upgraded", upgrading(workspace, "--commit", third))
+    team.join("merge", "root")
+    assert workspace.run("check", code=None).code != 0
+    assert_synced(workspace, SECOND[FFI], third)
+    assert workspace.read("vendor/include/xla/unrelated.h") == "// Newer.\n"
+
+
+def test_patch_on_one_branch_and_its_file_on_another(team, world, workspace):
+    new = "xla/ffi/api/new.h"
+
+    def add_patch():
+        workspace.write("patches/new.patch", diff(new, SECOND[new], SECOND[new] + "// mine\n"))
+        workspace.run("sync")
+
+    team.on_branch("patched", add_patch)
+    team.on_branch("upgraded", upgrading(workspace))
+    team.join("merge", "patched")
+    assert workspace.run("check", code=None).code != 0
+    assert_synced(workspace, SECOND[FFI], world.second)
+    assert workspace.read(f"vendor/include/{new}").endswith("// mine\n")
+
+
+@pytest.mark.parametrize("has_record", [True, False])
+def test_ignored_files_follow_the_lock(world, workspace, has_record):
+    team = Team(workspace)
+    workspace.write(".gitignore", "vendor/\n")
+    world.vendor_first()
+    team.commit()
+    old = workspace.snapshot("vendor")
+    team.on_branch("upgraded", upgrading(workspace))
+    team.git("checkout", "--quiet", "main")
+    if not has_record:
+        (workspace.root / ".pjrt-vendor/written.json").unlink()
+    assert_synced(workspace, FIRST[FFI], world.first)
+    assert old.items() <= workspace.snapshot("vendor").items()
+    assert (workspace.snapshot("vendor") == old) == has_record
+    assert team.git("status", "--short") == ""
+
+
+def test_outdated_ignored_file_does_not_undo_a_pulled_patch(world, workspace):
+    team = Team(workspace)
+    workspace.write(".gitignore", "vendor/\n")
+    world.vendor_first()
+    team.commit()
+    team.on_branch("patched", editing(world, "ffi 10", "theirs"))
+    team.git("checkout", "--quiet", "main")
+    workspace.run("sync")
+    team.join("merge", "patched")
+    workspace.edit(HEADER, "ffi 20", "mine")
+    assert workspace.error("patch")["code"] == "hand-edit"
+    workspace.edit(HEADER, "mine", "ffi 20")
+    workspace.run("patch")
+    assert "theirs" in workspace.read(HEADER)
