@@ -34,7 +34,9 @@ def run_generator(
         folders = {name: write_tree(scratch / name, trees[name]).as_posix() for name in trees}
         words = fill_command(command, {**inputs.values, **folders}, title=title, session=session)
         session.detail(f"{title}: running {command[0]}")
-        status, output = run_command(words, inputs.root, title=title, timeout=settings.timeout)
+        status, output = run_command(
+            words, inputs.root, title=title, timeout=settings.timeout, session=session
+        )
         output = _without_scratch(output.encode(), scratch, into).decode().rstrip()
         if status:
             raise _failure(f"{title}: {command[0]} ended with status {status}", output)

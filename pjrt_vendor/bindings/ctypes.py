@@ -7,7 +7,7 @@ from pjrt_vendor.bindings import Generated, Inputs
 from pjrt_vendor.core.errors import ConfigError
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.parsers.c.header import Header
-from pjrt_vendor.parsers.c.select import c_headers
+from pjrt_vendor.parsers.c.select import c_headers, is_cpp
 from pjrt_vendor.parsers.c.types import (
     PRIMITIVES,
     ArrayType,
@@ -17,8 +17,8 @@ from pjrt_vendor.parsers.c.types import (
     Pointer,
     Record,
     Type,
-    unreadable,
 )
+from pjrt_vendor.parsers.errors import UnreadableHeaderError
 from pjrt_vendor.project.config.bindings import Bindings
 
 _BASES = {"struct": "Structure", "union": "Union"}
@@ -40,6 +40,9 @@ def generate(settings: Bindings, inputs: Inputs, session: Session) -> Generated:
             "the ctypes bindings have no C header to read",
             hint='Add "xla/pjrt/c/pjrt_c_api.h" to `files` under [headers].',
         )
+    for path, data in inputs.headers.items():
+        if path.endswith("_extension.h") and is_cpp(data):
+            session.note(f"the ctypes bindings leave out {path}, which is only C++")
     text = render_headers(inputs.headers)
     return Generated({settings.output_file("pjrt_c_api.py"): text.encode()})
 
@@ -89,7 +92,9 @@ class _Module:
         try:
             value = self._expression(definition, python_name)
         except ValueError as error:
-            raise unreadable(header.declarations[name].path, f"in {name}, {error}") from None
+            raise UnreadableHeaderError(
+                header.declarations[name].path, f"in {name}, {error}"
+            ) from None
         if value != python_name:
             self._statements.append(f"{python_name} = {value}")
 

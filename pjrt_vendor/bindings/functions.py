@@ -5,7 +5,8 @@ from pjrt_vendor.core.errors import ConfigError
 from pjrt_vendor.core.placeholders import fill
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.parsers.c.header import Header
-from pjrt_vendor.parsers.c.types import Function, Named, Pointer, Record, unreadable
+from pjrt_vendor.parsers.c.types import Function, Named, Pointer, Record
+from pjrt_vendor.parsers.errors import UnreadableHeaderError
 from pjrt_vendor.project.config.bindings import Bindings
 from pjrt_vendor.upstream.snapshot import API_HEADER
 
@@ -35,5 +36,5 @@ def _function_names(header: Header) -> list[str]:
             named = (each.name for each in (slot.type, pointer.target) if isinstance(each, Named))
             names.append(next(named, slot.name))
     if not names:
-        raise unreadable(API_HEADER, "it has no PJRT_Api with functions")
+        raise UnreadableHeaderError(API_HEADER, "it has no PJRT_Api with functions")
     return names

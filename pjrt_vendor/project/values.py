@@ -9,6 +9,7 @@ from pjrt_vendor.core.errors import did_you_mean
 from pjrt_vendor.core.placeholders import PLACEHOLDER
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.cuda.gpu import CUDA_LIBRARIES
+from pjrt_vendor.project.tags import version_of
 
 VALUE_NAMES = (
     *("commit", "short_commit", "release", "plugin_version", "api_version"),
@@ -54,12 +55,6 @@ def pin_values(
         **cuda,
     }
     return {name: value for name, value in values.items() if value}
-
-
-def version_of(tag: str) -> str | None:
-    """`17.0.0` for `v17.0.0`; None for a dated tag."""
-    match = re.fullmatch(r"v\.?(\d+(?:\.\d+)*)", tag)
-    return match[1] if match else None
 
 
 def hash_values(

@@ -5,22 +5,23 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pjrt_vendor.artifacts.locking import lock_plugins
 from pjrt_vendor.bindings import Inputs
 from pjrt_vendor.core.errors import ConfigError
 from pjrt_vendor.core.hashing import sha256
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.project.config import Config
-from pjrt_vendor.project.fingerprint import section_hashes
 from pjrt_vendor.project.lock import LOCK_NAME, Lock, LockedFile, Pin
 from pjrt_vendor.project.project import Project
 from pjrt_vendor.project.writer import STATE_DIR
 from pjrt_vendor.releases.catalog import Catalog
+from pjrt_vendor.releases.plugins import cuda_release as cuda_release
 from pjrt_vendor.upstream.snapshot import API_HEADER, Upstream, api_version
 from pjrt_vendor.vendoring.edits.bump import bump_files
 from pjrt_vendor.vendoring.edits.patching import Patched
 from pjrt_vendor.vendoring.generate import generate
-from pjrt_vendor.vendoring.named_files import read_copies, read_values
+from pjrt_vendor.vendoring.manifest import manifest_of
+from pjrt_vendor.vendoring.named_files import read_copies
+from pjrt_vendor.vendoring.values import lock_at
 from pjrt_vendor.vendoring.vendor import Vendored, destination
 
 
@@ -48,9 +49,7 @@ def build(
     afresh: bool = False,
 ) -> Build:
     config, patched = project.config, vendored.patched
-    lock = pinned_lock(project, upstream, catalog, pin)
-    lock = replace(lock, values=read_values(config, upstream.at(pin.commit)) if pin.commit else {})
-    lock = replace(lock, plugins=lock_plugins(replace(project, lock=lock), session))
+    lock = lock_at(project, upstream, catalog, session, pin)
     _warn_of_another_api_version(lock, vendored, session)
     copies = read_copies(config, upstream.at(pin.commit), patched.files) if pin.commit else {}
     placed = _place(config, vendored, copies)
@@ -78,7 +77,7 @@ def build(
     contents = {**copies, **patched.files}
     owned = {path: contents[file.upstream] for path, file in placed} | generated
     unverified = {path: why for output in outputs for path, why in output.unverified.items()}
-    return Build(lock, owned, bumped, patched, unverified)
+    return Build(lock, owned, bumped, patched, {**vendored.filtered.unverified, **unverified})
 
 
 def _place(
@@ -89,7 +88,8 @@ def _place(
     for group, files in vendored.pristine.items():
         for file in files:
             path, digest = destination(config, group, file), sha256(vendored.patched.files[file])
-            entry = LockedFile(group, file, digest)
+            before, after = vendored.filtered.hashes.get(path, (None, None))
+            entry = LockedFile(group, file, digest, filter_input=before, filter_output=after)
             placed.append((path, entry))
     return placed + [
         (copy.to, LockedFile("copy", copy.file, sha256(copies[copy.file])))
@@ -104,6 +104,7 @@ def _inputs(project: Project, vendored: Vendored, session: Session) -> Inputs:
         protos=vendored.group("protos"),
         cuda=project.lock.cuda.get("cuda"),
         values=project.lock.template_values,
+        manifest=manifest_of(project, session) if project.config.has_manifest else {},
     )
 
 
@@ -131,30 +132,3 @@ def _refuse_overlaps(root: Path, claims: Iterable[tuple[str, str]]) -> None:
                 hint="Give them different places, turn `flatten` off, or exclude one.",
             )
         owners[key] = owner
-
-
-def pinned_lock(project: Project, upstream: Upstream, catalog: Catalog, pin: Pin) -> Lock:
-    """The project's lock with the facts of `pin`, and the old files and plugins."""
-    config, old = project.config, project.lock
-    sections, tag = section_hashes(config), cuda_release(config, pin.release)
-    cuda = old.cuda if tag else {}
-    is_same = tag == (old.cuda_release or old.release)
-    if tag and not (is_same and (cuda or sections.get("plugins") == old.config.get("plugins"))):
-        release = catalog.get(tag)
-        cuda = {"cuda": release.cuda, **release.cuda_libraries} if release.cuda else {}
-    return replace(
-        old,
-        commit=pin.commit,
-        api_version=upstream.at(pin.commit).api_version() if pin.commit else None,
-        release=pin.release,
-        cuda_release=None if tag == pin.release else tag,
-        cuda=cuda,
-        config=sections,
-    )
-
-
-def cuda_release(config: Config, pinned: str | None) -> str | None:
-    """The release that the cuda plugin comes from, or None if it is another maker's."""
-    sources = config.cuda_sources
-    tags = [source.release or pinned for source in sources if source.from_release]
-    return pinned if pinned in tags or not sources else next(iter(tags), None)

@@ -138,3 +138,20 @@ def test_what_cannot_be_declared_is_refused(headers, code):
     with pytest.raises(VendorError) as caught:
         load(headers)
     assert caught.value.code == code
+
+
+def test_extension_headers_are_read_or_named(world, workspace):
+    folder = "xla/pjrt/extensions/demo"
+    files = {
+        f"{folder}/helper.h": "#if ABSL_HAVE_CPP_ATTRIBUTE(x)\n#endif\nnamespace xla {}\n",
+        f"{folder}/only_cpp_extension.h": "namespace xla { class B; }\n",
+        f"{folder}/demo_extension.h": (
+            f'#include "{folder}/helper.h"\n#ifdef __cplusplus\nextern "C" {{\n#endif\n'
+            "typedef struct PJRT_Demo { int size; } PJRT_Demo;\n#ifdef __cplusplus\n}\n#endif\n"
+        ),
+    }
+    roots = f"[headers]\nfiles = ['{folder}/*_extension.h']"
+    world.configure("[[bindings]]\nkind = 'ctypes'\ninto = 'api.py'", roots=roots)
+    said = workspace.run("upgrade", "--commit", world.xla.commit(files)).err
+    assert f"leave out {folder}/only_cpp_extension.h" in said
+    assert "class PJRT_Demo(" in workspace.read("api.py")

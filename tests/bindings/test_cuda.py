@@ -303,3 +303,8 @@ def test_nothing_of_nvidias_is_committed():
     others = [path for path in paths if path.is_file() and path != Path(__file__)]
     assert [path for path in others if marks.search(path.read_bytes())] == []
     assert marks.search(header("13.0.2", "cuInit").encode())
+
+
+def test_clang_format_leaves_the_header_alone(tool):
+    text = header("13.0.2", "cuInit")
+    assert subprocess.check_output([tool("clang-format")], input=text, text=True) == text

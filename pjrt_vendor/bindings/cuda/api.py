@@ -13,7 +13,8 @@ from pjrt_vendor.cuda import toolkit as cuda_toolkit
 from pjrt_vendor.cuda.gpu import DRIVER_SONAME
 from pjrt_vendor.parsers.c.header import Header
 from pjrt_vendor.parsers.c.outline import outline
-from pjrt_vendor.parsers.c.types import Function, mentions, unreadable
+from pjrt_vendor.parsers.c.types import Function, mentions
+from pjrt_vendor.parsers.errors import UnreadableHeaderError
 
 _UNIT = "<cuda>"
 _DOCUMENTED = re.compile(r"/\*\*((?:[^*]++|\*(?!/))*+)\*/[^;/]*?\b(cu\w+) ?\(")
@@ -24,9 +25,6 @@ class Export(NamedTuple):
 
     symbol: str
     library: Library
-
-
-Entry = Export
 
 
 class CudaApi:
@@ -86,7 +84,7 @@ class CudaApi:
         found = self.header.definition(export.symbol)
         if not isinstance(found, Function):
             path = self.header.declarations[export.symbol].path
-            raise unreadable(path, f"{export.symbol} is not a function")
+            raise UnreadableHeaderError(path, f"{export.symbol} is not a function")
         return found
 
     def soname(self, library: Library) -> str:

@@ -18,7 +18,7 @@ from pjrt_vendor.project.config.files import (
     read_file_set,
     read_rewrite,
 )
-from pjrt_vendor.project.config.plugins import Plugin, PluginSource, read_plugin
+from pjrt_vendor.project.config.plugins import Plugin, PluginSource, ReleaseSource, read_plugin
 from pjrt_vendor.project.config.source import Releases, Source, read_releases, read_source
 from pjrt_vendor.project.config.values import UpstreamValue, read_value
 from pjrt_vendor.project.toml import Table
@@ -76,7 +76,9 @@ class Config:
     @property
     def tracks_releases(self) -> bool:
         return self.releases is not None or any(
-            source.from_release for plugin in self.plugins.values() for source in plugin.sources
+            isinstance(source, ReleaseSource)
+            for plugin in self.plugins.values()
+            for source in plugin.sources
         )
 
     @property

@@ -3,26 +3,25 @@
 import bisect
 import re
 
-import webencodings
-
 from pjrt_vendor.core.errors import ConfigError, FindingError
 from pjrt_vendor.project.config.bumps import Bump
+from pjrt_vendor.vendoring.edits.saved_text import read_saved
 
 
 def current_texts(bump: Bump, data: bytes | None) -> list[str]:
     """What the group holds in each match. A file that is missing or is not text has none."""
     try:
-        return [] if data is None else [match[1] for match in find(bump, _decode(data)[0])]
+        return [] if data is None else [match[1] for match in find(bump, read_saved(data).text)]
     except UnicodeError:
         return []
 
 
 def apply_bump(bump: Bump, data: bytes, value: str) -> bytes:
     """`data` with `value` in the group, in the encoding and the line ends that it had."""
-    old, codec = _decode(data)
-    matches, text = find(bump, old), old
+    saved = read_saved(data)
+    matches, text = find(bump, saved.text), saved.text
     # The pattern saw the text without the CR of each CRLF. These are the places that lost one.
-    lost = [match.start() - n for n, match in enumerate(re.finditer("\r\n", old))]
+    lost = [match.start() - n for n, match in enumerate(re.finditer("\r\n", text))]
     for match in reversed(matches):
         start, end = (at + bisect.bisect_left(lost, at) for at in match.span(1))
         text = text[:start] + value + text[end:]
@@ -31,8 +30,7 @@ def apply_bump(bump: Bump, data: bytes, value: str) -> bytes:
             f"{bump.title}: the pattern would not find {value!r} again once written",
             hint="Widen its group so that it matches both the old and the new value.",
         )
-    bom = data.removesuffix(old.encode(codec, "surrogateescape"))
-    return bom + text.encode(codec, "surrogateescape")
+    return saved.encode(text)
 
 
 def find(bump: Bump, text: str) -> list[re.Match[str]]:
@@ -46,14 +44,7 @@ def no_match(bump: Bump, path: str, data: bytes | None) -> FindingError:
     problem = "the file does not exist" if data is None else f"nothing matches {bump.pattern}"
     hint = "Fix its `file` or `pattern` in the config."
     try:
-        _decode(data or b"")
+        read_saved(data or b"")
     except UnicodeError:
         problem, hint = "the file is damaged UTF-16, or is not text", "Save it again as text."
     return FindingError(f"[[bump]] for {path}: {problem}", hint=hint, code="no-match")
-
-
-def _decode(data: bytes) -> tuple[str, str]:
-    """The text with its own line ends, and the codec that gives exactly its bytes back."""
-    text, encoding = webencodings.decode(data, "utf-8", errors="surrogateescape")
-    text.encode(encoding.codec_info.name, "surrogateescape")  # Fails if UTF-16 was damaged.
-    return text, encoding.codec_info.name

@@ -1,0 +1,23 @@
+"""Edit a user's own text file, and keep its encoding, its BOM and its line ends."""
+
+from typing import NamedTuple
+
+import webencodings
+
+
+class SavedText(NamedTuple):
+    #: With the file's own line ends.
+    text: str
+    bom: bytes
+    codec: str
+
+    def encode(self, text: str) -> bytes:
+        """Another text, saved as this one was."""
+        return self.bom + text.encode(self.codec, "surrogateescape")
+
+
+def read_saved(data: bytes) -> SavedText:
+    """Damaged UTF-16 could not be written back, and is a `UnicodeError`."""
+    text, encoding = webencodings.decode(data, "utf-8", errors="surrogateescape")
+    codec = encoding.codec_info.name
+    return SavedText(text, data.removesuffix(text.encode(codec, "surrogateescape")), codec)

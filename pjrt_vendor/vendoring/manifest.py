@@ -1,0 +1,53 @@
+"""What `kind = "manifest"` tells a binding's installer: each plugin's download and its hash."""
+
+from pjrt_vendor.artifacts.locking import known_platforms
+from pjrt_vendor.artifacts.published import published
+from pjrt_vendor.core.errors import ConfigError
+from pjrt_vendor.core.session import Session
+from pjrt_vendor.project.config.plugins import Plugin
+from pjrt_vendor.project.project import Project
+from pjrt_vendor.releases.plugins import release_of
+
+
+def manifest_of(project: Project, session: Session) -> dict[str, object]:
+    """`project.lock` is at the new pin, and has every plugin's hash."""
+    lock, plugins = project.lock, project.config.plugins
+    return {
+        "commit": lock.commit,
+        "release": lock.release,
+        "api_version": lock.api_version,
+        "plugins": [
+            _download(project, plugins[name], platform, session)
+            for name in sorted(plugins)
+            for platform in _platforms(project, plugins[name])
+        ],
+    }
+
+
+def _platforms(project: Project, plugin: Plugin) -> list[str]:
+    if platforms := sorted(known_platforms(project, plugin)):
+        return platforms
+    raise ConfigError(
+        f"the manifest cannot list plugin {plugin.name}: its platforms are not known",
+        hint=f'Add `platforms = ["linux-amd64"]`, with any others, to [plugins.{plugin.name}].',
+    )
+
+
+def _download(
+    project: Project, plugin: Plugin, platform: str, session: Session
+) -> dict[str, str | None]:
+    found = published(project, plugin.name, platform, session, with_hash=False)
+    if not (found.url or found.wheel):
+        session.warn(
+            f"the manifest has no url for {plugin.name} on {platform}: a path, and a URL with a "
+            "login or a query, are never written to a file"
+        )
+    return {
+        "name": plugin.name,
+        "backend": plugin.backend,
+        "platform": platform,
+        "release": release_of(project.config, plugin.source_for(platform), project.lock.release),
+        **({"wheel": found.wheel} if found.wheel else {"url": found.url}),
+        "sha256": found.entry.sha256,
+        "library": found.library,
+    }
