@@ -1,0 +1,136 @@
+"""A seeded walk through a team's life: upstream's commits, edits, upgrades, branches and merges.
+
+Every edit is a line with a name of its own, so the walk knows what each branch must hold. Whenever
+`check` passes, the files must equal a fresh vendoring, and have every one of those edits.
+"""
+
+import os
+import random
+import re
+import shutil
+from collections import Counter
+
+import pytest
+
+from tests.support.cli import Workspace
+from tests.support.team import LOCK, Team
+from tests.support.world import API, FFI, SECOND, api_header
+
+FILES = (FFI, "xla/ffi/api/new.h")
+SEEDS = range(int(os.environ.get("TEAM_LIFE_SEEDS", "6")))
+STEPS = 30
+CONFLICT = re.compile(r"(?ms)^<{7}[^\n]*\n(.*?)^\|{7}[^\n]*\n(.*?)^={7}\n(.*?)^>{7}[^\n]*\n")
+
+
+class Life:
+    def __init__(self, world, workspace, folder, seed):
+        self.world, self.workspace, self.folder = world, workspace, folder
+        self.choose = random.Random(seed)
+        self.upstream = {path: SECOND[path].splitlines(keepends=True) for path in FILES}
+        self.commits = [world.second]
+        self.team = Team(workspace)
+        self.is_ignoring = seed % 3 == 2
+        self.counts = Counter()
+        world.configure(roots=f'[headers]\nfiles = ["{API}", "{FFI}"]')
+        workspace.edit("pjrt-vendor.toml", world.urls, f'[source]\nurl = "{world.xla.path}"\n')
+        workspace.write(".gitignore", "vendor/\n" * self.is_ignoring)
+        workspace.run("upgrade", "--commit", world.second)
+        self.team.commit()
+        #: The edits that each branch has, and the newest of upstream's commits.
+        self.edits, self.pins, self.branch = {"main": set()}, {"main": 0}, "main"
+
+    def name(self, kind):
+        self.counts[kind] += 1
+        return f"{kind}-{self.counts[kind]}"
+
+    def commit_upstream(self):
+        lines = self.upstream[self.choose.choice(FILES)]
+        at = self.choose.randrange(2, len(lines))
+        lines[at : at + self.choose.randint(0, 1)] = [f"// {self.name('upstream')}\n"]
+        files = {path: "".join(text) for path, text in self.upstream.items()}
+        self.commits.append(self.world.xla.commit({**files, API: api_header(len(self.commits) + 2)}))
+
+    def edit(self):
+        path, name = f"vendor/include/{self.choose.choice(FILES)}", self.name("edit")
+        lines = self.workspace.read(path).splitlines(keepends=True)
+        lines.insert(self.choose.randrange(2, len(lines)), f"// {name}\n")
+        self.workspace.write(path, "".join(lines))
+        self.edits[self.branch].add(name)
+        if self.choose.random() < 0.3:
+            assert self.workspace.error("sync")["code"] == "hand-edit"
+        self.workspace.run("patch")
+
+    def upgrade(self):
+        self.commit_upstream()
+        number = self.choose.randrange(self.pins[self.branch] + 1, len(self.commits))
+        self.run_to_the_end("upgrade", "--commit", self.commits[number])
+        self.pins[self.branch] = number
+
+    def switch(self):
+        name = self.choose.choice([*self.edits, *[self.name("branch")] * (len(self.edits) < 3)])
+        self.team.git("checkout", "--quiet", *["-b"] * (name not in self.edits), name)
+        self.edits.setdefault(name, set(self.edits[self.branch]))
+        self.pins.setdefault(name, self.pins[self.branch])
+        self.branch = name
+        if self.is_ignoring:
+            self.workspace.run("sync")
+
+    def merge(self):
+        other = self.choose.choice(list(self.edits))
+        conflicts = self.team.join("merge", other)
+        self.counts["lock conflict"] += LOCK in conflicts
+        self.edits[self.branch] |= self.edits[other]
+        self.pins[self.branch] = max(self.pins[self.branch], self.pins[other])
+        if self.workspace.run("check", code=None).code:
+            self.run_to_the_end("sync")
+
+    def lose_cache(self):
+        shutil.rmtree(self.workspace.cache, ignore_errors=True)
+
+    def run_to_the_end(self, *command):
+        """Resolve each real conflict by keeping the lines of both sides."""
+        for _ in range(10):
+            result = self.workspace.run(*command, "--json", code=None).json
+            if "error" not in result:
+                return
+            assert result.get("conflicts"), result["error"]
+            self.counts["real conflict"] += 1
+            for conflict in result["conflicts"]:
+                text = self.workspace.read(conflict["copy"])
+                self.workspace.write(conflict["copy"], CONFLICT.sub(both_sides, text))
+            command = ("upgrade", "--continue")
+        pytest.fail("the conflicts have no end")
+
+    def verify(self):
+        self.workspace.run("check")
+        commit = self.workspace.lock["source"]["commit"]
+        assert commit == self.commits[self.pins[self.branch]]
+        vendored = self.workspace.snapshot("vendor")
+        found = set(re.findall(r"edit-\d+", b"".join(vendored.values()).decode()))
+        assert found == self.edits[self.branch]
+        fresh = Workspace(self.folder / self.name("fresh"), self.folder / "other-cache")
+        for path, data in self.workspace.snapshot().items():
+            if path.startswith("patches/") or path == "pjrt-vendor.toml":
+                fresh.write(path, data)
+        fresh.run("upgrade", "--commit", commit)
+        assert vendored == fresh.snapshot("vendor")
+        assert self.workspace.read(LOCK) == fresh.read(LOCK)
+
+
+def both_sides(match):
+    ours, base, theirs = (part.splitlines(keepends=True) for part in match.groups())
+    return "".join(theirs + [line for line in ours if line not in base + theirs])
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_check_passes_only_for_a_project_that_is_right(world, workspace, tmp_path, seed):
+    life = Life(world, workspace, tmp_path, seed)
+    actions = [life.edit] * 4 + [life.switch, life.merge] * 3 + [life.upgrade] * 2
+    for _ in range(STEPS):
+        action = life.choose.choice([*actions, life.commit_upstream, life.lose_cache])
+        print(life.branch, action.__name__)
+        action()
+        if action in (life.edit, life.upgrade, life.merge):
+            life.verify()
+            life.team.commit()
+    print(life.counts)
