@@ -19,6 +19,7 @@ from pjrt_vendor.vendoring.edits.patching import Edits
 from pjrt_vendor.vendoring.hand_edits import refuse_outdated
 from pjrt_vendor.vendoring.outcome import Conflict, Outcome, StoppedError
 from pjrt_vendor.vendoring.validate import ValidationError
+from pjrt_vendor.vendoring.vendor import conflict_message
 
 _NEXT_STEP = "then run `pjrt-vendor upgrade --continue` (or --abort). The project is unchanged."
 
@@ -31,6 +32,7 @@ def ask_for_edits(stop: StoppedError, *, dry_run: bool) -> None:
         stop.hint = f"Fix the new files in {pending.COPIES_DIR}, or the config, {_NEXT_STEP}"
     else:
         paths = patched.conflicts
+        stop.message = conflict_message(patched, "" if dry_run else pending.COPIES_DIR)
         stop.hint = f"Resolve the conflict markers there, {_NEXT_STEP}"
     if dry_run:
         stop.hint = "Without --dry-run, you get copies of the new files to fix."

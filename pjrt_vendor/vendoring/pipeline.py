@@ -10,7 +10,6 @@ from dataclasses import dataclass, field, replace
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.project.lock import Pin
 from pjrt_vendor.project.project import Project
-from pjrt_vendor.project.values import pin_values
 from pjrt_vendor.releases.catalog import Catalog
 from pjrt_vendor.upstream.snapshot import Upstream
 from pjrt_vendor.vendoring.build import build
@@ -18,6 +17,7 @@ from pjrt_vendor.vendoring.edits.patching import Edits
 from pjrt_vendor.vendoring.outcome import Outcome, stopping_with
 from pjrt_vendor.vendoring.plan import make_plan, refuse_losses
 from pjrt_vendor.vendoring.validate import validate
+from pjrt_vendor.vendoring.values import values_for
 from pjrt_vendor.vendoring.vendor import PatchOrigins, Vendored, refuse_conflicts, vendor
 
 
@@ -34,7 +34,7 @@ class Options:
     regenerate: bool = False
     #: Plan to replace any file in the way. For a plan that is not applied to the user's project.
     overwrite: bool = False
-    #: The folder in which the user will find the new files if a step rejects them.
+    #: The folder in which the user will find the new files if validation rejects them.
     copies_in: str = ""
 
 
@@ -50,7 +50,7 @@ def run(
     vendored = vendored_at(project, pin, upstream, catalog, session, options)
     outcome = Outcome(project.lock.pin, pin, vendored)
     with stopping_with(outcome):
-        refuse_conflicts(vendored, options.copies_in)
+        refuse_conflicts(vendored)
         if options.validate:
             validate(project, vendored, session, options.copies_in)
         built = build(project, upstream, catalog, session, pin, vendored, afresh=options.regenerate)
@@ -69,7 +69,7 @@ def vendored_at(
     options: Options,
 ) -> Vendored:
     """The first step alone: upstream's files with rules, filters and patches."""
-    values = pin_values(pin.commit, pin.release, None, {})
+    values = values_for(project.config.early_words, project, upstream, catalog, session, pin)
     return vendor(
         project,
         upstream,

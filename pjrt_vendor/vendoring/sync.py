@@ -1,19 +1,16 @@
 """`sync` and `patch`: rebuild the project at its locked pin."""
 
-import contextlib
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pjrt_vendor.core.errors import OutsideError
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.project import pending
-from pjrt_vendor.project.fingerprint import section_hashes
 from pjrt_vendor.project.lock import LOCK_NAME, Pin
 from pjrt_vendor.project.project import Project, changing_project
 from pjrt_vendor.releases.catalog import Catalog, open_upstreams
 from pjrt_vendor.upstream.snapshot import Upstream
-from pjrt_vendor.vendoring import pipeline, requirements
+from pjrt_vendor.vendoring import pipeline
 from pjrt_vendor.vendoring.apply import Handling, apply_pin
 from pjrt_vendor.vendoring.conflicts import resumed
 from pjrt_vendor.vendoring.drift import hand_edit_hashes, hand_edits
@@ -91,8 +88,9 @@ def _rebuild(
     options: pipeline.Options,
     state: pending.Pending | None = None,
 ) -> Outcome:
-    pin = _locked_pin(project, upstream, catalog, session)
-    options = replace(options, copies_in=pending.COPIES_DIR)
+    if project.config.needs_pin:
+        project.pinned_commit()
+    pin = Pins(project, upstream, catalog, session).locked()
     outcome = apply_pin(
         project, pin, upstream, catalog, session, options, Handling(continues=state)
     )
@@ -101,18 +99,3 @@ def _rebuild(
             f"rebuilt {LOCK_NAME} after a merge; `git add` it, with the files that changed"
         )
     return outcome
-
-
-def _locked_pin(project: Project, upstream: Upstream, catalog: Catalog, session: Session) -> Pin:
-    """The locked pin, with a release looked up and judged if the config has new needs of one."""
-    config, lock = project.config, project.lock
-    if not config.needs_pin:
-        return lock.pin
-    commit, sections = project.pinned_commit(), section_hashes(config)
-    is_new = any(sections.get(name) != lock.config.get(name) for name in ("plugins", "releases"))
-    if not (config.tracks_releases and is_new):
-        return lock.pin
-    if tag := lock.release or Pins(project, upstream, catalog, session).release_or_warning(commit):
-        with contextlib.suppress(OutsideError):  # A warning is no reason to need the network.
-            requirements.enforce(project, catalog, session, tag, ignore=True)
-    return Pin(commit, tag)

@@ -111,14 +111,11 @@ def vendor(
     return Vendored(pristine, moves, filtered, patched, values)
 
 
-def refuse_conflicts(vendored: Vendored, copies_in: str) -> None:
+def refuse_conflicts(vendored: Vendored) -> None:
     """Conflict markers never reach a vendored file, not even from a patch that adds them."""
     patched = vendored.patched
-    if paths := [posixpath.join(copies_in, path) for path in patched.conflicts]:
-        title = f"upstream changed lines that your patches change, in {plural(len(paths), 'file')}:"
-        if patched.by_branches:
-            title = f"two branches changed the same lines, in {plural(len(paths), 'file')}:"
-        raise FindingError("\n".join([title, *paths]), code="conflict")
+    if patched.conflicts:
+        raise FindingError(conflict_message(patched), code="conflict")
     for each in reversed(patched.outcomes):
         original = vendored.bases.get(each.file, b"")
         if lines := marker_lines(patched.files.get(each.file, b""), original):
@@ -128,6 +125,14 @@ def refuse_conflicts(vendored: Vendored, copies_in: str) -> None:
                 "run `pjrt-vendor patch`.",
                 code="bad-patch",
             )
+
+
+def conflict_message(patched: Patched, copies_in: str = "") -> str:
+    cause = "upstream changed lines that your patches change"
+    if patched.by_branches:
+        cause = "two branches changed the same lines"
+    paths = [posixpath.join(copies_in, path) for path in patched.conflicts]
+    return "\n".join([f"{cause}, in {plural(len(paths), 'file')}:", *paths])
 
 
 def destination(config: Config, group: str, path: str) -> str:

@@ -32,7 +32,9 @@ def test_output_that_cannot_be_written(project, rest):
 def test_reader_that_has_left(project):
     reader, writer = os.pipe()
     os.close(reader)
-    done = subprocess.run([*COMMAND, "check"], cwd=project.root, stdout=writer, stderr=subprocess.PIPE)
+    done = subprocess.run(
+        [*COMMAND, "check"], cwd=project.root, stdout=writer, stderr=subprocess.PIPE
+    )
     os.close(writer)
     assert done.stderr.startswith(b"error: cannot write to the standard output: Broken pipe")
     assert done.returncode == 3

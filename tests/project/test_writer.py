@@ -36,7 +36,9 @@ def test_vendored_files_on_another_mount(world, workspace, tmp_path):
     script = 'mount --bind vendor vendor && exec "$@"'
     workspace.run("upgrade", "--latest", command=[*private, "sh", "-c", script, "sh", *COMMAND])
     assert workspace.read(f"vendor/include/{API}") == SECOND[API]
-    assert {f"vendor/{path}" for path in workspace.snapshot("vendor")} == set(workspace.lock["files"])
+    assert {f"vendor/{path}" for path in workspace.snapshot("vendor")} == set(
+        workspace.lock["files"]
+    )
 
 
 def test_failed_write_across_mounts_is_undone(workspace, monkeypatch):

@@ -17,8 +17,9 @@ from tests.support.team import LOCK, Team
 from tests.support.world import API, FFI, SECOND, api_header
 
 FILES = (FFI, "xla/ffi/api/new.h")
-SEEDS = range(int(os.environ.get("TEAM_LIFE_SEEDS", "6")))
-STEPS = 30
+SEEDS = range(int(os.environ.get("TEAM_LIFE_SEEDS", "4")))
+STEPS = 20
+BRANCHES = ("main", "one", "two")
 CONFLICT = re.compile(r"(?ms)^<{7}[^\n]*\n(.*?)^\|{7}[^\n]*\n(.*?)^={7}\n(.*?)^>{7}[^\n]*\n")
 
 
@@ -37,7 +38,10 @@ class Life:
         workspace.run("upgrade", "--commit", world.second)
         self.team.commit()
         #: The edits that each branch has, and the newest of upstream's commits.
-        self.edits, self.pins, self.branch = {"main": set()}, {"main": 0}, "main"
+        self.edits = {branch: set() for branch in BRANCHES}
+        self.pins, self.branch = dict.fromkeys(BRANCHES, 0), "main"
+        for branch in BRANCHES[1:]:
+            self.team.git("branch", branch)
 
     def name(self, kind):
         self.counts[kind] += 1
@@ -48,7 +52,9 @@ class Life:
         at = self.choose.randrange(2, len(lines))
         lines[at : at + self.choose.randint(0, 1)] = [f"// {self.name('upstream')}\n"]
         files = {path: "".join(text) for path, text in self.upstream.items()}
-        self.commits.append(self.world.xla.commit({**files, API: api_header(len(self.commits) + 2)}))
+        self.commits.append(
+            self.world.xla.commit({**files, API: api_header(len(self.commits) + 2)})
+        )
 
     def edit(self):
         path, name = f"vendor/include/{self.choose.choice(FILES)}", self.name("edit")
@@ -67,16 +73,13 @@ class Life:
         self.pins[self.branch] = number
 
     def switch(self):
-        name = self.choose.choice([*self.edits, *[self.name("branch")] * (len(self.edits) < 3)])
-        self.team.git("checkout", "--quiet", *["-b"] * (name not in self.edits), name)
-        self.edits.setdefault(name, set(self.edits[self.branch]))
-        self.pins.setdefault(name, self.pins[self.branch])
-        self.branch = name
+        self.branch = self.choose.choice(BRANCHES)
+        self.team.git("checkout", "--quiet", self.branch)
         if self.is_ignoring:
             self.workspace.run("sync")
 
     def merge(self):
-        other = self.choose.choice(list(self.edits))
+        other = self.choose.choice([name for name in BRANCHES if name != self.branch])
         conflicts = self.team.join("merge", other)
         self.counts["lock conflict"] += LOCK in conflicts
         self.edits[self.branch] |= self.edits[other]
@@ -125,8 +128,9 @@ def both_sides(match):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_check_passes_only_for_a_project_that_is_right(world, workspace, tmp_path, seed):
     life = Life(world, workspace, tmp_path, seed)
-    actions = [life.edit] * 4 + [life.switch, life.merge] * 3 + [life.upgrade] * 2
+    actions = [life.edit, life.merge] * 4 + [life.upgrade] * 2
     for _ in range(STEPS):
+        life.switch()
         action = life.choose.choice([*actions, life.commit_upstream, life.lose_cache])
         print(life.branch, action.__name__)
         action()

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from pjrt_vendor.cli.command import command
-from pjrt_vendor.cli.report import show_outcome
+from pjrt_vendor.cli.rebuilding import show_rebuild
 from pjrt_vendor.cli.terminal import Terminal
 from pjrt_vendor.project.project import find_root
 from pjrt_vendor.vendoring.sync import save_patches
@@ -20,7 +20,8 @@ def main(
 ) -> None:
     """Save edits to vendored files as their patches.
 
-    Each patch is written, updated or removed. A description above its diff is kept.
+    Each patch is written, updated or removed. A description above its diff is kept. A file that
+    has a series, or a patch shared with other files, gets a patch of its own for new edits.
     """
 
-    show_outcome(terminal, save_patches(find_root(terminal.folder), terminal, files or []))
+    show_rebuild(terminal, lambda: save_patches(find_root(terminal.folder), terminal, files or []))

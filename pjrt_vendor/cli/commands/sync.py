@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from pjrt_vendor.cli.command import command
-from pjrt_vendor.cli.report import show_outcome
+from pjrt_vendor.cli.rebuilding import show_rebuild
 from pjrt_vendor.cli.terminal import Terminal
 from pjrt_vendor.project.project import find_root
 from pjrt_vendor.vendoring.sync import sync
@@ -18,7 +18,8 @@ def main(
 ) -> None:
     """Rebuild at the locked pin.
 
-    Run it after editing the config or a patch, or in a clone that lacks the vendored files.
+    Run it after editing the config or a patch, after a merge or a rebase (also when the lock is in
+    conflict), or in a clone that lacks the vendored files.
     """
 
-    show_outcome(terminal, sync(find_root(terminal.folder), terminal, force=force))
+    show_rebuild(terminal, lambda: sync(find_root(terminal.folder), terminal, force=force))
