@@ -56,7 +56,7 @@ def test_lists_and_globs_reach_only_the_users_own_files(world, workspace):
     workspace.run("check")
 
     workspace.write("R/new.R", "release v0.9\n")
-    assert "R/new.R says v0.9, and the pin says v1.0.0" in workspace.run("check", code=1).out
+    assert "R/new.R: says v0.9, and the pin says v1.0.0" in workspace.run("check", code=1).out
     workspace.run("sync")
     workspace.run("check")
 

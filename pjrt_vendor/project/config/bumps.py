@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from pjrt_vendor.core.errors import did_you_mean
 from pjrt_vendor.core.placeholders import names_in
@@ -16,7 +15,7 @@ from pjrt_vendor.project.values import VALUE_NAMES, parse_plugin_value
 @dataclass(frozen=True)
 class Bump:
     #: Paths or globs. One alone is a string, as the hashes in existing locks have it.
-    file: Any
+    file: str | tuple[str, ...]
     pattern: str
     value: str
 

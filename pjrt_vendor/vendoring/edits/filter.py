@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pjrt_vendor.core.encoding import normalize
-from pjrt_vendor.core.errors import FindingError
+from pjrt_vendor.core.errors import FindingError, VendorError
 from pjrt_vendor.core.hashing import sha256
 from pjrt_vendor.core.placeholders import fill
 from pjrt_vendor.core.process import run_filter
@@ -19,6 +19,7 @@ from pjrt_vendor.project.fingerprint import fingerprint
 from pjrt_vendor.project.project import Project
 from pjrt_vendor.project.values import fill_command
 from pjrt_vendor.upstream.closure import Groups
+from pjrt_vendor.vendoring.edits.patching import undo_patches
 
 _LAYOUT_CHANGES = (
     "{program} now lays out {path} differently than when it was locked, so the file takes the new "
@@ -57,7 +58,7 @@ def apply_filters(
             digest = fingerprint([command, files[file]])
             locked = project.lock.files.get(path)
             expected = locked.filter_output if locked and locked.filter_input == digest else None
-            output = _recover(project, path, file, expected) if expected else None
+            output = _recover(project, path) if expected else None
             if output is None or afresh:
                 fresh = run_filter_on(command, path, files[file], project.root, session)
                 if expected and sha256(fresh) != expected:
@@ -91,7 +92,12 @@ def run_filter_on(
     )
 
 
-def _recover(project: Project, path: str, file: str, digest: str) -> bytes | None:
-    """The filter's locked output: the project's file, less its patches."""
-    data = normalize(project.read(path) or b"")
-    return data if sha256(data) == digest else None
+def _recover(project: Project, path: str) -> bytes | None:
+    """The filter's locked output, if the project's file less its patches still is that."""
+    locked = project.lock.files[path]
+    patches = {name: project.read_text(name) or b"" for name in locked.patches}
+    try:
+        data = undo_patches(patches, locked.upstream, project.read_text(path) or b"")
+    except VendorError:  # The step that applies the patches explains what is wrong with them.
+        return None
+    return data if data is not None and sha256(data) == locked.filter_output else None
