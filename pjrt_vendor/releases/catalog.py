@@ -47,7 +47,7 @@ class Catalog:
         return {tag: self.provider.read_commit(self._list()[tag].files) for tag in self.list_tags()}
 
     def list_followed(self) -> list[str]:
-        """The tags that `--latest` chooses from, with a note of any newer ones in another channel."""
+        """The tags that `--latest` chooses from. Newer ones in other channels get a note."""
         tags, channel, channel_of = self.list_tags(), self.channel, self.provider.channel_of
         followed = [tag for tag in tags if channel_of(tag) == channel]
         if not followed and tags and channel_of(tags[0]) not in CHANNELS:

@@ -32,7 +32,7 @@ class Pins:
         if commit or tag:
             pin = self._pin_of(commit, tag)
             if self.is_downgrade(old, pin):
-                self.session.warn(f"this is a downgrade, from {_name(old)} to {_name(pin)}")
+                self.session.warn(f"this is a downgrade, from {old.name} to {pin.name}")
             return pin
         if branch := self.project.config.source.branch:
             commit = self._new_tip(branch)
@@ -165,7 +165,7 @@ class Pins:
         if self._is_behind_pin(tip, f"the tip of {branch}"):
             return None
         if reason := reason_to_stay(self.project, self.upstream, tip):
-            self.session.note(f"staying on {_name(self.project.lock.pin)}: on {branch}, {reason}")
+            self.session.note(f"staying on {self.project.lock.pin.name}: on {branch}, {reason}")
             return None
         return tip
 
@@ -233,11 +233,6 @@ class Pins:
             for each in before + after
         ]
         return f" Nearest: {' and '.join(nearest)}." if nearest else ""
-
-
-def _name(pin: Pin) -> str:
-    short = (pin.commit or "")[:7]
-    return f"{short} ({pin.release})" if pin.release else short
 
 
 # The old entry points, until adoption has moved to `Pins`.

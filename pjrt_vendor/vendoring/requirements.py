@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from pjrt_vendor.artifacts.locking import missing_assets
 from pjrt_vendor.core.errors import FindingError
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.project.config import Config
@@ -21,23 +22,26 @@ class Shortfall:
     lacks: str
     #: False when the release does not say.
     certain: bool = True
+    #: How it is known, where that is not from the release's own files.
+    evidence: str = ""
 
     def __str__(self) -> str:
         verb = "lacks" if self.certain else "may lack"
-        return f"{self.release} {verb} {self.lacks}, which [plugins.{self.plugin}] requires"
+        text = f"{self.release} {verb} {self.lacks}, which [plugins.{self.plugin}] requires"
+        return f"{text}: {self.evidence}" if self.evidence else text
 
 
-def shortfalls(project: Project, catalog: Catalog, tag: str) -> list[Shortfall]:
+def shortfalls(project: Project, catalog: Catalog, session: Session, tag: str) -> list[Shortfall]:
     """What the project would miss with `tag` as its release."""
-    found = [
-        shortfall
-        for plugin in project.config.plugins.values()
-        for platform in plugin.platforms or [None]
-        if (
-            release := _release_for(project.config, catalog, plugin.source_for(platform or ""), tag)
-        )
-        for shortfall in _missing(catalog, plugin, platform, release)
-    ]
+    config = project.config
+    found: list[Shortfall] = []
+    for plugin in config.plugins.values():
+        for platform in plugin.platforms or [None]:
+            if release := _release_for(config, catalog, plugin.source_for(platform or ""), tag):
+                found += _not_built(catalog, plugin, platform, release)
+    # Requests to GitHub are rationed, so none is spent on a release that is ruled out already.
+    if not any(shortfall.certain for shortfall in found):
+        found = _not_published(project, session, tag) or found
     return list(dict.fromkeys(found))
 
 
@@ -45,12 +49,14 @@ def best_release(project: Project, catalog: Catalog, session: Session, tags: lis
     """The first that meets the requirements, or else the first, for `enforce` to explain."""
     passed_over: dict[str, list[str]] = {}
     for tag in tags:
-        unmet = [each.lacks for each in shortfalls(project, catalog, tag) if each.certain]
+        unmet = [each for each in shortfalls(project, catalog, session, tag) if each.certain]
         if not unmet:
             for reason, skipped in passed_over.items():
                 session.warn(f"passed over {', '.join(skipped)} for lack of {reason}")
             return tag
-        passed_over.setdefault(" and ".join(unmet), []).append(tag)
+        reason = " and ".join(dict.fromkeys(each.lacks for each in unmet))
+        evidence = "; ".join(dict.fromkeys(each.evidence for each in unmet if each.evidence))
+        passed_over.setdefault(f"{reason}: {evidence}" if evidence else reason, []).append(tag)
     return tags[0]
 
 
@@ -58,13 +64,13 @@ def enforce(
     project: Project, catalog: Catalog, session: Session, tag: str, *, ignore: bool
 ) -> None:
     """Stop if `tag` is known to miss a requirement, and warn if it may."""
-    found = shortfalls(project, catalog, tag)
+    found = shortfalls(project, catalog, session, tag)
     unmet = [] if ignore else [shortfall for shortfall in found if shortfall.certain]
     for shortfall in found:
         if shortfall not in unmet:
             session.warn(str(shortfall))
     if unmet:
-        hint = _ways_forward(project, catalog, unmet)
+        hint = _ways_forward(project, catalog, session, unmet)
         raise FindingError("\n".join(map(str, unmet)), hint=hint, code="requirement")
 
 
@@ -78,12 +84,12 @@ def _release_for(
     return catalog.get(own_tag) if own_tag else None
 
 
-def _missing(
+def _not_built(
     catalog: Catalog, plugin: Plugin, platform: str | None, release: Release
 ) -> Iterator[Shortfall]:
     is_built = release.has_plugin(plugin.backend, platform)
     if catalog.provider.lists_plugins and not is_built:
-        lacks = f"the {plugin.backend} plugin" + (f" for {platform}" if platform else "")
+        lacks = _build_name(plugin, platform)
         yield Shortfall(plugin.name, release.tag, lacks, certain=is_built is not None)
     for capability in plugin.compute_capabilities:
         if not (runs := release.supports_gpu(capability)):
@@ -91,9 +97,25 @@ def _missing(
             yield Shortfall(plugin.name, release.tag, lacks, certain=runs is not None)
 
 
-def _ways_forward(project: Project, catalog: Catalog, unmet: list[Shortfall]) -> str:
+def _not_published(project: Project, session: Session, tag: str) -> list[Shortfall]:
+    """A tag is pushed before its build, which may fail or still be running."""
+    found = []
+    for name, platform, evidence in missing_assets(project, tag, session):
+        plugin = project.config.plugins[name]
+        own_tag = release_of(project.config, plugin.source_for(platform or ""), tag) or tag
+        found.append(Shortfall(name, own_tag, _build_name(plugin, platform), evidence=evidence))
+    return found
+
+
+def _build_name(plugin: Plugin, platform: str | None) -> str:
+    return f"the {plugin.backend} plugin" + (f" for {platform}" if platform else "")
+
+
+def _ways_forward(
+    project: Project, catalog: Catalog, session: Session, unmet: list[Shortfall]
+) -> str:
     tags = catalog.in_order_of_choice()
-    best = next((tag for tag in tags if not shortfalls(project, catalog, tag)), None)
+    best = next((tag for tag in tags if not shortfalls(project, catalog, session, tag)), None)
     lines = [
         f"The newest release that meets every requirement is {best}."
         if best
@@ -104,7 +126,10 @@ def _ways_forward(project: Project, catalog: Catalog, unmet: list[Shortfall]) ->
         wheel, platforms = wheel_of(project.config, plugin.source), plugin.platforms or (None,)
         for tag in tags:
             release = catalog.get(tag).as_wheel(wheel)
-            if not any(any(_missing(catalog, plugin, each, release)) for each in platforms):
+            is_built = not any(any(_not_built(catalog, plugin, p, release)) for p in platforms)
+            if is_built and name not in [
+                each.plugin for each in _not_published(project, session, tag)
+            ]:
                 key = f'wheel = "{wheel}=={version_of(tag)}"' if wheel else f'release = "{tag}"'
                 lines.append(f"To hold back only {name}, set {key} in [plugins.{name}].")
                 break

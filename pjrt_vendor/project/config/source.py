@@ -57,9 +57,9 @@ class Releases:
         """
         downloads, fork = self.download_url if self.has_download_url else "", self.fork_url
         if self.kind == "zml":
-            home = _github_page(url) or _github_page(self.url) or _ZML_URL
+            home = github_page(url) or github_page(self.url) or _ZML_URL
             downloads = downloads or home + _DOWNLOADS
-            fork = fork or (_ZML_FORK_URL if _github_page(url) else None)
+            fork = fork or (_ZML_FORK_URL if github_page(url) else None)
         return replace(self, url=url, download_url=downloads, fork_url=fork)
 
 
@@ -113,6 +113,7 @@ def _commit_pattern(table: Table) -> str:
     return pattern.pattern
 
 
-def _github_page(url: str) -> str | None:
+def github_page(url: str) -> str | None:
+    """The web address of a repository on GitHub, from any of git's spellings of it."""
     api = api_of(url)
     return api and api.replace("api.github.com/repos", "github.com")
