@@ -1,137 +1,120 @@
-"""Find the commit that copied files came from, by their content."""
+"""Read what XLA's files held at each commit of its trunk, without fetching a file."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from functools import cache
+from itertools import pairwise
 
-from pjrt_vendor.core.session import Advance
-from pjrt_vendor.upstream.moves import line_counts
-from pjrt_vendor.upstream.repository import Objects
-from pjrt_vendor.upstream.snapshot import TSL_FOLDER, Upstream, blob_id, include_path, parse_listing
+from pjrt_vendor.core.session import Session
+from pjrt_vendor.upstream.objects import Objects
+from pjrt_vendor.upstream.snapshot import Upstream, include_path, parse_listing, repository_path
 
 #: A clone's HEAD may be any branch, so these come first.
-_TRUNKS = [f"refs/{at}/{name}" for name in ("main", "master") for at in ("heads", "remotes/origin")]
+TRUNKS = ("main", "master")
+_TRUNK_REFS = [f"refs/{at}/{name}" for name in TRUNKS for at in ("heads", "remotes/origin")]
 _SAMPLES = 12
 _BATCH = 4000
+#: Git tries each path on each changed entry. Past this many, listing every change is faster.
+_MOST_PATHS = 64
+#: Left alone, git maps all of a large pack into memory.
+_SMALL_CACHES = (
+    *("-c", "core.packedGitWindowSize=4m"),
+    *("-c", "core.packedGitLimit=64m"),
+    *("-c", "core.deltaBaseCacheLimit=32m"),
+)
 # The output of `diff-tree --stdin -z`: a commit, then the new blob and the path of each file.
 _COMMIT_DIFF = re.compile(r"([0-9a-f]{40})\0((?::[^\0]*\0[^\0]*\0)+)")
-_ENTRY = re.compile(r"([0-9a-f]{40}) \w\0([^\0]*)\0")
+_ENTRY = re.compile(r":\d+ \d+ \w{40} (\w{40}) \w\0([^\0]*)\0")
 
 
-@dataclass(frozen=True)
-class Copy:
-    """A file in the user's project."""
+class Timeline:
+    """The versions of some files. A step is a commit that changed at least one of them."""
 
-    data: bytes
-    #: The upstream paths that it may be a copy of.
-    candidates: Sequence[str]
+    def __init__(self) -> None:
+        #: Each step's commit, oldest first.
+        self.commits: list[str] = []
+        self._steps: dict[str, list[int]] = defaultdict(list)
+        self._blobs: dict[str, list[str | None]] = defaultdict(list)
+
+    def add(self, commit: str, changed: dict[str, str | None]) -> None:
+        """`changed` has each changed file's new blob id, or None if it was deleted."""
+        for path, blob in changed.items():
+            self._steps[path].append(len(self.commits))
+            self._blobs[path].append(blob)
+        self.commits.append(commit)
+
+    def blob_at(self, step: int, path: str) -> str | None:
+        index = bisect_right(self._steps[path], step)
+        return self._blobs[path][index - 1] if index else None
+
+    def steps_with(self, path: str, blob: str) -> list[range]:
+        """The runs of steps during which a file had this content."""
+        runs = pairwise([*self._steps[path], len(self.commits)])
+        return [range(*run) for run, own in zip(runs, self._blobs[path], strict=True) if own == blob]
 
 
-@dataclass(frozen=True)
-class _State:
-    #: The first commit at which the candidates had these blob ids.
-    commit: str
-    ids: Mapping[str, str]
+class History:
+    def __init__(self, objects: Objects, session: Session) -> None:
+        self._objects = objects
+        self._session = session
+        newest = ("for-each-ref", "--sort=-committerdate", "--count=1", "--format=%(refname)")
+        trunk = self._git(*newest, *_TRUNK_REFS).decode().strip() or "HEAD"
+        #: Oldest first.
+        self.commits = self._git("rev-list", "--first-parent", "--reverse", trunk).decode().split()
+        #: Whether the source is a shallow clone, so that there were commits before the first.
+        self.is_cut = objects.is_shallow()
+
+    def paths(self) -> set[str]:
+        """The paths that XLA has had, as far as a few commits spread over its history show."""
+        step = max(len(self.commits) // _SAMPLES, 1)
+        listings = (self._git("ls-tree", "-r", "-z", commit) for commit in self.commits[::-step])
+        return {path for listing in listings for path in parse_listing(listing)}
+
+    def timeline(self, paths: Collection[str]) -> Timeline:
+        wanted = {repository_path(path) for path in paths}
+        specs = wanted if len(wanted) <= _MOST_PATHS else {path.split("/")[0] for path in wanted}
+        diff = ("--literal-pathspecs", "diff-tree", "--stdin", "-r", "-z", "--root", "--no-renames")
+        pairs = [f"{child} {parent}".strip() for parent, child in pairwise(["", *self.commits])]
+        timeline = Timeline()
+        with self._session.progress(f"searching {len(pairs):,} commits", len(pairs)) as advance:
+            for start in range(0, len(pairs), _BATCH):
+                batch = pairs[start : start + _BATCH]
+                out = self._git(*diff, "--", *sorted(specs), stdin="\n".join(batch) + "\n")
+                for commit, entries in _COMMIT_DIFF.findall(out.decode(errors="surrogateescape")):
+                    changed = {
+                        include_path(path): blob if blob.strip("0") else None
+                        for blob, path in _ENTRY.findall(entries)
+                        if path in wanted
+                    }
+                    if changed:
+                        timeline.add(commit, changed)
+                advance(len(batch))
+        return timeline
+
+    def _git(self, *args: str, stdin: str = "") -> bytes:
+        return self._objects.git(*_SMALL_CACHES, *args, stdin=stdin)
+
+
+def trunk_of(upstream: Upstream) -> str | None:
+    """The name of the source's main branch, if it has one of the usual names."""
+    branches = upstream.repository.branches()
+    return next((name for name in TRUNKS if name in branches), None)
 
 
 @contextmanager
-def open_history(upstream: Upstream) -> Iterator["History"]:
+def open_history(upstream: Upstream) -> Iterator[History]:
     """Open the trunk for searching. From a remote, this fetches commits and trees, and no file."""
     repository, what = upstream.repository, f"the history of {upstream.repository.name}"
     wants = []
     if not repository.is_clone:
-        refs = repository.refs("HEAD", "main", "master")
-        trunk = next((ref for ref in _TRUNKS if ref in refs), "HEAD")
-        wants = [f"+{trunk}:refs/heads/main"]
+        trunk = trunk_of(upstream)
+        wants = [f"+{f'refs/heads/{trunk}' if trunk else 'HEAD'}:refs/heads/main"]
     with ExitStack() as stack:
         with upstream.session.progress(f"reading {what}"):
             objects = stack.enter_context(
                 repository.open(what, wants, leave_out="blob:none", history=True)
             )
-            history = History(upstream, objects)
+            history = History(objects, upstream.session)
         yield history
-
-
-class History:
-    def __init__(self, upstream: Upstream, objects: Objects) -> None:
-        self._upstream = upstream
-        self._objects = objects
-        newest = ("for-each-ref", "--sort=-committerdate", "--count=1", "--format=%(refname)")
-        trunk = objects.git(*newest, *_TRUNKS).decode().strip() or "HEAD"
-        self._commits = (
-            objects.git("rev-list", "--first-parent", "--reverse", trunk).decode().split()
-        )
-
-    def paths(self) -> set[str]:
-        """The paths that XLA has had, as far as a few commits spread over its history show."""
-        step = max(len(self._commits) // _SAMPLES, 1)
-        listings = (self._objects.git("ls-tree", "-r", "-z", c) for c in self._commits[::-step])
-        return {path for listing in listings for path in parse_listing(listing)}
-
-    def origin_of(self, copies: Sequence[Copy]) -> str | None:
-        """The commit with the most files identical, and among those, the rest most alike."""
-        paths = sorted({path for copy in copies for path in copy.candidates})
-        title = f"searching {len(self._commits):,} commits"
-        with self._upstream.session.progress(title, len(self._commits)) as advance:
-            states = list(self._states(paths, advance))
-        ids = [blob_id(copy.data) for copy in copies]
-
-        def edited(state: _State) -> list[Copy]:
-            return [
-                copy
-                for copy, own_id in zip(copies, ids, strict=True)
-                if all(state.ids.get(path) != own_id for path in copy.candidates)
-            ]
-
-        fewest = min((len(edited(state)) for state in states), default=0)
-        finalists = [(state, edited(state)) for state in states if len(edited(state)) == fewest]
-        return self._most_alike(finalists) if finalists else None
-
-    def _states(self, paths: list[str], advance: Advance) -> Iterator[_State]:
-        """What `paths` held after each commit that changed one of them, oldest first."""
-        specs = [f"{TSL_FOLDER * path.startswith('tsl/')}{path}" for path in paths]
-        diff = ("--literal-pathspecs", "diff-tree", "--stdin", "-r", "-z", "--root", "--no-renames")
-        pairs = [
-            f"{c} {parent}".strip()
-            for c, parent in zip(self._commits, ["", *self._commits], strict=False)
-        ]
-        ids: dict[str, str] = {}
-        for start in range(0, len(pairs), _BATCH):
-            batch = pairs[start : start + _BATCH]
-            out = self._objects.git(*diff, "--", *specs, stdin="\n".join(batch) + "\n")
-            for commit, entries in _COMMIT_DIFF.findall(out.decode(errors="surrogateescape")):
-                changed = {include_path(path): blob for blob, path in _ENTRY.findall(entries)}
-                ids = {path: blob for path, blob in (ids | changed).items() if blob.strip("0")}
-                yield _State(commit, ids)
-            advance(len(batch))
-
-    def _most_alike(self, finalists: list[tuple[_State, list[Copy]]]) -> str:
-        blobs = self._upstream.blobs(
-            {
-                state.ids[path]
-                for state, edited in finalists
-                for copy in edited
-                for path in copy.candidates
-                if path in state.ids
-            }
-        )
-        counts = cache(line_counts)
-
-        @cache
-        def distance(data: bytes, blob: str | None) -> int:
-            ours, theirs = counts(data), line_counts(blobs[blob] if blob else b"")
-            return (ours - theirs).total() + (theirs - ours).total()
-
-        def total(state: _State, edited: list[Copy]) -> int:
-            # A file may also be the project's own, and then no version of it is any nearer.
-            return sum(
-                min(
-                    distance(copy.data, blob)
-                    for blob in (None, *map(state.ids.get, copy.candidates))
-                )
-                for copy in edited
-            )
-
-        return min(finalists, key=lambda finalist: total(*finalist))[0].commit

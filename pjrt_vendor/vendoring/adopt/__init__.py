@@ -1,174 +1,206 @@
-"""`init --adopt`: take over a tree that was vendored by hand, and change no byte of it."""
+"""`init --adopt`: write the config and the lock of a project that follows XLA by hand.
 
-from collections.abc import Collection, Mapping
-from dataclasses import replace
+Each search is a module, and gives findings: config tables with the line that they rest on. The
+sure ones are proved by a run of the pipeline, and the others become comments. No byte of the
+project's own files changes.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
-from pjrt_vendor.core.errors import FindingError, UsageError
+from pjrt_vendor.core.errors import UsageError
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.core.wording import plural
-from pjrt_vendor.project.config.files import FileSet
+from pjrt_vendor.project.config import Config
 from pjrt_vendor.project.lock import LOCK_NAME, Lock, Pin
-from pjrt_vendor.project.project import Project
+from pjrt_vendor.project.project import Project, changing_project
 from pjrt_vendor.project.writer import exclusive, write_files
-from pjrt_vendor.releases.catalog import Catalog
-from pjrt_vendor.upstream.closure import USUAL_ROOTS, is_glob, matches_any, merged, references
-from pjrt_vendor.upstream.history import open_history
+from pjrt_vendor.releases.catalog import open_upstreams
 from pjrt_vendor.upstream.snapshot import Snapshot, Upstream
 from pjrt_vendor.vendoring import pipeline
+from pjrt_vendor.vendoring.adopt import patches
+from pjrt_vendor.vendoring.adopt.bumps import write_bumps
+from pjrt_vendor.vendoring.adopt.chores import list_chores
 from pjrt_vendor.vendoring.adopt.config_draft import ConfigDraft
-from pjrt_vendor.vendoring.adopt.discover import SUFFIXES, Folder, find_folder, match_copies
+from pjrt_vendor.vendoring.adopt.copies import SUFFIXES, Copy, find_layout
+from pjrt_vendor.vendoring.adopt.dependencies import find_dependencies
+from pjrt_vendor.vendoring.adopt.file_sets import write_file_sets
+from pjrt_vendor.vendoring.adopt.finding import Finding, Found, Table
+from pjrt_vendor.vendoring.adopt.following import (
+    Leads,
+    choose_following,
+    choose_release,
+    find_leads,
+)
+from pjrt_vendor.vendoring.adopt.formatting import find_formatting
+from pjrt_vendor.vendoring.adopt.generators import find_generators
+from pjrt_vendor.vendoring.adopt.origin import Origin, find_origin, mixed_origins
+from pjrt_vendor.vendoring.adopt.plugins import find_plugins
+from pjrt_vendor.vendoring.adopt.proof import Proof
+from pjrt_vendor.vendoring.adopt.second_copies import find_second_copies
+from pjrt_vendor.vendoring.adopt.stated_commits import (
+    find_commit_mentions,
+    stated_commits,
+    stated_short_ids,
+)
+from pjrt_vendor.vendoring.adopt.takeover import generated_in_the_way, keep_generated
+from pjrt_vendor.vendoring.adopt.texts import Span, Texts, read_texts
+from pjrt_vendor.vendoring.edits.patching import Edits
 from pjrt_vendor.vendoring.outcome import Outcome
-from pjrt_vendor.vendoring.pin import release_or_warning, resolve_revision, warn_of_mismatch
-from pjrt_vendor.vendoring.vendor import Vendored
+from pjrt_vendor.vendoring.pin import Pins
+
+
+@dataclass(frozen=True)
+class Adoption:
+    outcome: Outcome
+    writes: Mapping[str, bytes | None]
+    findings: Sequence[Finding] = field(default_factory=list)
+    #: What is left for a person to do.
+    chores: Sequence[str] = field(default_factory=list)
 
 
 def adopt_project(
     config_path: Path, session: Session, revision: str | None, tag: str | None
-) -> tuple[list[str], Outcome]:
-    """Take over files that were vendored by hand. Returns the written paths too."""
-    with exclusive(config_path.parent, session):
-        outcome, writes = _adopt(session, config_path, revision, tag)
-        write_files(config_path.parent, writes)
-    return list(writes), outcome
+) -> Adoption:
+    root = config_path.parent
+    if (root / LOCK_NAME).exists() and config_path.exists() and not (revision or tag):
+        with changing_project(root, session) as project:
+            adoption = _adopt_generated(project, session)
+            write_files(root, adoption.writes)
+        return adoption
+    with exclusive(root, session):
+        if (root / LOCK_NAME).exists():
+            raise _nothing_left()
+        adoption = _adopt(config_path, session, revision, tag)
+        write_files(root, adoption.writes)
+    return adoption
 
 
-def _adopt(
-    session: Session, config_path: Path, revision: str | None, tag: str | None
-) -> tuple[Outcome, dict[str, bytes | None]]:
-    if (config_path.parent / LOCK_NAME).exists():
-        raise UsageError(
-            f"{LOCK_NAME} exists, so there is nothing left to adopt",
-            hint="To keep edits to vendored files, run `pjrt-vendor patch`.",
-            code="exists",
-        )
-    draft = ConfigDraft(config_path)
-    project = Project(
-        config_path.parent, config_path.name, draft.without_file_sets(), Lock(), session.folder
-    )
-    upstream = Upstream(project.source_url, session)
-    catalog = Catalog(project.releases.url, session)
-    tag = tag and catalog.get(tag).tag
-    commit, folders = _locate(project, upstream, catalog, session, draft, revision, tag)
-    snapshot = upstream.at(commit)
-    copies = {}
-    for group in SUFFIXES:
-        found = match_copies(folders[group], snapshot) if group in folders else {}
-        exclude = draft.paths(group, "exclude")
-        copies[group] = {path: found[path] for path in found if not matches_any(path, exclude)}
-        if copies[group]:
-            folder = folders[group]
-            wanted = FileSet(
-                folder.into, tuple(draft.paths(group, "files")), tuple(exclude), folder.flatten
-            )
-            draft.set_files(group, _file_set(session, wanted, copies[group], snapshot))
-        else:
-            draft.drop(group, session)
-    if not merged(copies):
+def _adopt(config_path: Path, session: Session, revision: str | None, tag: str | None) -> Adoption:
+    root, draft = config_path.parent, ConfigDraft(config_path)
+    project = Project(root, draft.name, draft.start(), Lock(), session.folder)
+    upstream, catalog = open_upstreams(project, session)
+    texts = read_texts(root)
+
+    stated = stated_commits(texts, upstream)
+    leads = find_leads(project, texts, session, tag)
+    commit = revision and Pins(project, upstream, catalog, session).resolve(revision)
+    origin = _locate(root, draft, texts, upstream, commit, stated, leads)
+    snapshot = origin.snapshot
+    pin = Pin(snapshot.commit, choose_release(leads, upstream, snapshot.commit, session))
+    if warning := mixed_origins(origin):
+        session.warn(warning)
+
+    groups = write_file_sets(draft, origin.layout, snapshot, session)
+    vendored = {file: copy for copies in groups.values() for file, copy in copies.items()}
+    own_patches = patches.own_patches(texts, vendored)
+    found = _find_pins(texts, origin, stated, leads, pin.release)
+    found.findings += _find_formatting(root, groups, snapshot, session)
+    found.findings += patches.find_patches_folder(own_patches, texts)
+    found.findings += find_second_copies(origin.layout.strays, vendored, snapshot)
+    found.findings += find_generators(root, texts, vendored)
+    findings = [finding for finding in found.findings if not draft.has(finding)]
+    findings += write_bumps(found.mentions, draft.config().bumps)
+    if not (vendored or any(finding.kind != "follow" for finding in findings)):
         raise _nothing_found()
-    if tag:
-        draft.track_releases()
-    project = replace(project, config=draft.config())
-    if tag:
-        warn_of_mismatch(catalog, session, commit, tag)
-    elif project.config.tracks_releases:
-        tag = release_or_warning(project, catalog, session, commit)
-    options = pipeline.Options(edits=merged(copies), validate=False)
-    outcome = pipeline.run(project, Pin(commit, tag), upstream, catalog, session, options)
-    _refuse_other_patches(outcome.vendored)
-    return outcome, draft.writes() | outcome.plan.writes
+
+    folder = patches.free_folder(texts, Config.patches_dir)
+    if folder != Config.patches_dir and vendored and not draft.has_key("patches", "dir"):
+        draft.set(Table(("patches",), {"dir": folder}))
+    edits = Edits(
+        files={file: copy.data for file, copy in vendored.items()},
+        keep_patches=True,
+        descriptions=patches.descriptions(own_patches),
+    )
+    findings, outcome = Proof(project, draft, pin, upstream, edits, session).settle(findings)
+    outcome = keep_generated(project, outcome, session)
+
+    writes = draft.writes(findings) | outcome.plan.writes
+    unused = [patch.path for patch in own_patches if patch.path not in outcome.plan.lock.patches]
+    return Adoption(
+        outcome, writes, findings, list_chores(root, texts, findings, vendored, writes, unused)
+    )
 
 
 def _locate(
-    project: Project,
-    upstream: Upstream,
-    catalog: Catalog,
-    session: Session,
+    root: Path,
     draft: ConfigDraft,
-    revision: str | None,
-    tag: str | None,
-) -> tuple[str, dict[str, Folder]]:
-    """The commit that the files came from, and the folders that they are in."""
-
-    def find_folders(paths: Collection[str]) -> dict[str, Folder]:
-        found = {g: find_folder(project, g, draft.folder(g), paths) for g in SUFFIXES}
-        return {group: folder for group, folder in found.items() if folder}
-
-    if revision:
-        commit = resolve_revision(project, upstream, catalog, session, revision)
-        return commit, find_folders(upstream.at(commit).ids)
-    with open_history(upstream) as history:
-        folders = find_folders(history.paths())
-        copies = [copy for folder in folders.values() for copy in folder.copies.values()]
-        origin = history.origin_of(copies) if copies else None
-    if origin is None:
+    texts: Texts,
+    upstream: Upstream,
+    commit: str | None,
+    stated: Mapping[str, list[Span]],
+    leads: Leads,
+) -> Origin:
+    """The commit to pin: the given one, that of the copies, or with no copies, a stated one."""
+    layout_among = partial(find_layout, root, texts, {g: draft.folder(g) for g in SUFFIXES})
+    if not commit:
+        exist = upstream.commit_times(leads.commits())
+        released = [each for each in leads.commits() if each in exist]
+        if origin := find_origin(
+            upstream, layout_among, [*stated, *released], stated_short_ids(texts)
+        ):
+            return origin
+        in_code = [each for each, spans in stated.items() if spans[0].is_code]
+        commit = next(iter(in_code + (released if leads.is_settled else [])), None)
+    if not commit:
         raise _nothing_found()
-    paths = [path for copy in copies for path in copy.candidates]
-    return _release_commit_alike(upstream, catalog, origin, paths, tag) or origin, folders
+    snapshot = upstream.at(commit)
+    return Origin(snapshot, layout_among(snapshot.ids))
 
 
-def _release_commit_alike(
-    upstream: Upstream, catalog: Catalog, origin: str, paths: list[str], tag: str | None
-) -> str | None:
-    """Many commits in a row hold the same files. The release's own is the best name for them."""
-    commit = catalog.get(tag).commit if tag else None
-    if commit is None:
-        return None
-    try:
-        ours, theirs = upstream.at(origin).ids, upstream.at(commit).ids
-    except UsageError:
-        return None
-    return commit if all(ours.get(path) == theirs.get(path) for path in paths) else None
+def _find_pins(
+    texts: Texts, origin: Origin, stated: dict[str, list[Span]], leads: Leads, tag: str | None
+) -> Found:
+    """What to follow, the plugins, and each place that must move with the pin."""
+    snapshot = origin.snapshot
+    folders = [folder.into for folder in origin.layout.folders.values()]
+    commits = find_commit_mentions(texts, stated, snapshot, folders)
+    pin_files = {mention.span.path for mention in commits.mentions if not mention.doubt}
+    return (
+        choose_following(leads, tag, texts, snapshot.upstream, pin_files)
+        + find_plugins(texts, leads, tag)
+        + commits
+        + find_dependencies(texts, snapshot, pin_files)
+    )
 
 
-def _file_set(
-    session: Session, wanted: FileSet, copies: Mapping[str, bytes], snapshot: Snapshot
-) -> FileSet:
-    """`wanted`, with roots and exclusions whose closure is exactly `copies`."""
-    needs = {
-        path: set(references(path, data, snapshot.ids))
-        for path, data in snapshot.read(copies).items()
-    }
-    usual = [root for roots in USUAL_ROOTS.values() for root in roots]
-    roots = [
-        root
-        for root in wanted.files or usual
-        if root in copies or (is_glob(root) and any(matches_any(path, [root]) for path in copies))
+def _find_formatting(
+    root: Path, groups: Mapping[str, Mapping[str, Copy]], snapshot: Snapshot, session: Session
+) -> list[Finding]:
+    return [
+        finding
+        for group, copies in groups.items()
+        for finding in find_formatting(root, group, copies, snapshot.read(copies), session)
     ]
-    named = {path for path in snapshot.ids if matches_any(path, roots)}
-    included = set().union(*needs.values())
-    reached: set[str] = set()
-    # The files that nothing includes come first, so that the others need not be roots.
-    for path in sorted(copies, key=lambda path: (path not in named, path in included, path)):
-        if path not in reached and path not in named:
-            roots.append(path)
-        found = {path}
-        while found := (found & copies.keys()) - reached:
-            reached |= found
-            found = set().union(*(needs[file] for file in found))
-    absent = (included | named) - copies.keys()
-    missing = sorted(path for path in absent if not matches_any(path, wanted.exclude))
-    if missing:
-        count = plural(len(missing), "file")
-        title = f"excluded {count} that the roots need and {wanted.into} lacks:"
-        session.warn("\n".join([title, *missing]))
-    return replace(wanted, files=tuple(roots), exclude=(*wanted.exclude, *missing))
 
 
-def _refuse_other_patches(vendored: Vendored) -> None:
-    for patch in vendored.patched.outcomes:
-        if patch.status in ("updated", "removed"):
-            raise FindingError(
-                f"{patch.path} does not give the {patch.file} that the project has",
-                hint="Move it out of the patches folder; adoption then writes one that does.",
-                code="patch-failed",
-            )
+def _adopt_generated(project: Project, session: Session) -> Adoption:
+    """In a project that has its lock, only the output of a new generator can be left to adopt."""
+    if not project.config.bindings:
+        raise _nothing_left()
+    upstream, catalog = open_upstreams(project, session)
+    options = pipeline.Options(validate=False, overwrite=True)
+    outcome = pipeline.run(project, project.lock.pin, upstream, catalog, session, options)
+    if not (generated_in_the_way(outcome) or outcome.plan.lock.bindings != project.lock.bindings):
+        raise _nothing_left()
+    outcome = keep_generated(project, outcome, session)
+    return Adoption(outcome, outcome.plan.writes)
+
+
+def _nothing_left() -> UsageError:
+    return UsageError(
+        f"{LOCK_NAME} exists, so there is nothing left to adopt",
+        hint="To keep edits to vendored files, run `pjrt-vendor patch`. To adopt the project "
+        "again, delete the lock first.",
+        code="exists",
+    )
 
 
 def _nothing_found() -> UsageError:
     return UsageError(
-        "found no header or proto of XLA's in this project",
+        "found no header or proto of XLA's in this project, and no commit or release that it pins",
         hint="Run it in the project's top folder, or name the folders: write a pjrt-vendor.toml "
-        "with `into` under [headers] and [protos].",
+        "with `into` under [headers] and [protos]. For a new project, run `pjrt-vendor init`.",
         code="nothing-to-adopt",
     )

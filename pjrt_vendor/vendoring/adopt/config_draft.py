@@ -1,26 +1,35 @@
-"""A config that adoption fills in, keeping whatever the user wrote in it."""
+"""Write findings into a config, keeping whatever the user wrote in it."""
 
+import re
+import textwrap
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import tomlkit
+from tomlkit.items import InlineTable, Item
 
-from pjrt_vendor.core.session import Session
+from pjrt_vendor.core.redaction import redact
 from pjrt_vendor.project import toml
 from pjrt_vendor.project.config import Config, read_config
-from pjrt_vendor.project.config.files import FileSet
 from pjrt_vendor.project.project import CONFIG_NAME, config_table
+from pjrt_vendor.vendoring.adopt.finding import Finding, Setting, Table
 
 _NEW = "# What this project wants from XLA. What it has is in pjrt-vendor.lock.\n"
+#: Tables that several findings, and the user, may each give some keys of.
+_SHARED = ("source", "releases", "headers", "protos", "patches")
+_WIDTH = 100
+_NOT_TEXT = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
 class ConfigDraft:
     def __init__(self, path: Path) -> None:
-        self._name = path.name
+        self.name = path.name
         self._original = toml.read_text(path) if path.exists() else None
         self._uses_crlf = path.exists() and b"\r\n" in path.read_bytes()
         self._given = config_table(self._original or "", path.name)
         self._document: Any = tomlkit.parse(self._original or _NEW)
+        self._prefix = () if path.name == CONFIG_NAME else ("tool", "pjrt-vendor")
 
     def folder(self, group: str) -> str | None:
         table = self._given.table(group)
@@ -30,44 +39,106 @@ class ConfigDraft:
         table = self._given.table(group)
         return [table.path(key, path) for path in table.strings(key)]
 
-    def without_file_sets(self) -> Config:
+    def has_key(self, name: str, key: str) -> bool:
+        return key in self._given.table(name).values
+
+    def start(self) -> Config:
         """Enough to reach upstream, from a config whose file sets may name only a folder."""
-        needed = {
-            k: v for k, v in self._given.values.items() if k in ("source", "releases", "plugins")
-        }
-        return read_config(toml.Table(needed, self._name))
+        needed = ("source", "releases", "plugins", "values")
+        values = {key: value for key, value in self._given.values.items() if key in needed}
+        return read_config(toml.Table(values, self.name))
 
-    def set_files(self, group: str, file_set: FileSet) -> None:
-        if group not in self._top:
-            self._top[group] = {}  # A dict suits an inline table too.
-        table = self._top[group]
-        if self.folder(group) != file_set.into:
-            table["into"] = file_set.into
-        for key, paths in (("files", file_set.files), ("exclude", file_set.exclude)):
-            if list(paths) != table.get(key, []):
-                table[key] = tomlkit.item(list(paths)).multiline(True)
-        if file_set.flatten != table.get("flatten", False):
-            table["flatten"] = file_set.flatten
+    def has(self, finding: Finding) -> bool:
+        """Whether the user has written the same thing already, or chosen otherwise."""
+        return any(map(self._has_table, finding.tables))
 
-    def drop(self, group: str, session: Session) -> None:
-        if self._top.pop(group, None) is not None:
-            session.warn(f"removed [{group}] from {self._name}: found none of XLA's {group} there")
+    def set(self, table: Table) -> None:
+        """Give a table some keys, in place of any that it has."""
+        _merge(self._top(self._document), table)
 
-    def track_releases(self) -> None:
-        if not self.without_file_sets().tracks_releases:
-            self._top["releases"] = {"channel": "numbered"}
+    def drop(self, name: str) -> bool:
+        return self._top(self._document).pop(name, None) is not None
 
-    def config(self) -> Config:
-        return read_config(config_table(self._document.as_string(), self._name))
+    def text(self, findings: Sequence[Finding]) -> str:
+        """The config with the sure findings as tables, and the others as comments at its end."""
+        document = tomlkit.parse(self._document.as_string())
+        top, blocks = self._top(document), []
+        for finding in (finding for finding in findings if not finding.doubt):
+            # An inline table cannot be continued further down in the file.
+            if isinstance(top, InlineTable) or all(t.name[0] in _SHARED for t in finding.tables):
+                for table in finding.tables:
+                    _merge(top, table)
+            else:
+                blocks.append("\n".join(map(self._render, finding.tables)))
+        blocks += [self._comment(finding, top) for finding in findings if finding.doubt]
+        start = document.as_string()
+        return "\n".join([start.rstrip("\n") + "\n", *blocks]) if blocks else start
 
-    def writes(self) -> dict[str, bytes | None]:
-        text: str = self._document.as_string()
+    def config(self, findings: Sequence[Finding] = ()) -> Config:
+        return read_config(config_table(self.text(findings), self.name))
+
+    def writes(self, findings: Sequence[Finding]) -> dict[str, bytes | None]:
+        text = self.text(findings)
         if text == self._original:
             return {}
-        return {self._name: (text.replace("\n", "\r\n") if self._uses_crlf else text).encode()}
+        return {self.name: (text.replace("\n", "\r\n") if self._uses_crlf else text).encode()}
 
-    @property
-    def _top(self) -> Any:
-        if self._name == CONFIG_NAME:
-            return self._document
-        return self._document["tool"]["pjrt-vendor"]
+    def _top(self, document: Any) -> Any:
+        return document["tool"]["pjrt-vendor"] if self._prefix else document
+
+    def _has_table(self, table: Table) -> bool:
+        given: Any = self._given.values.get(table.name[0])
+        if given is None:
+            return False
+        if table.name[0] in _SHARED:
+            return any(self.has_key(table.name[0], key) for key in table.keys)
+        if not table.is_repeated:
+            return table.name[1] in given
+        # A bump is the user's if it covers the same text, which only its search can tell.
+        key = {"copy": "to", "bindings": "into", "rewrite": "file"}.get(table.name[0])
+        return bool(key) and any(each.get(key) == table.keys[key or ""] for each in given)
+
+    def _render(self, table: Table) -> str:
+        name = tomlkit.key([*self._prefix, *table.name]).as_string()
+        header = f"[[{name}]]" if table.is_repeated else f"[{name}]"
+        lines = (f"{key} = {_item(value).as_string()}\n" for key, value in table.keys.items())
+        return f"{header}\n{''.join(lines)}"
+
+    def _comment(self, finding: Finding, top: Any) -> str:
+        prose = f"Perhaps {finding.summary}, but {finding.doubt}."
+        lines = textwrap.wrap(redact(prose), _WIDTH - 2, break_on_hyphens=False)
+        if seen := finding.seen:
+            lines.append(f"Seen at {seen.place}: {redact(seen.text)[: 2 * _WIDTH]}")
+        for table in finding.tables:
+            header, *keys = self._render(table).split("\n")[:-1]
+            is_there = table.name[0] in _SHARED and table.name[0] in top
+            lines += [f"In {header} above:" if is_there else header, *keys]
+        return "".join(f"# {_NOT_TEXT.sub('?', line)}".rstrip() + "\n" for line in lines)
+
+
+def _merge(top: Any, table: Table) -> None:
+    *parents, name = table.name
+    for parent in parents:
+        top.setdefault(parent, {})
+        top = top[parent]
+    keys = {key: _item(value) for key, value in table.keys.items()}
+    if table.is_repeated:
+        top[name] = [*top.get(name, []), dict(table.keys)]
+    elif name not in top:
+        top[name] = keys
+    else:
+        top[name].update({k: v for k, v in keys.items() if top[name].get(k) != v})
+
+
+def _item(value: Setting) -> Item:
+    if isinstance(value, bool):
+        return tomlkit.item(value)
+    if not isinstance(value, str):
+        array = tomlkit.item(list(value))
+        return array.multiline(len(array.as_string()) > _WIDTH - 20)
+    # Bytes that are not UTF-8 have no place in TOML. What needs them will fail its trial.
+    value = value.encode(errors="replace").decode()
+    if "\n" in value:
+        return tomlkit.string(value, multiline=True)
+    is_literal = bool(re.search(r'["\\]', value)) and not re.search(r"['\x00-\x1f\x7f]", value)
+    return tomlkit.string(value, literal=is_literal)

@@ -1,0 +1,75 @@
+"""Find the patches that a project already keeps for its vendored files."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from pjrt_vendor.core.encoding import encode
+from pjrt_vendor.core.errors import VendorError
+from pjrt_vendor.core.wording import plural
+from pjrt_vendor.vendoring.adopt.copies import Copy
+from pjrt_vendor.vendoring.adopt.finding import Finding, Table
+from pjrt_vendor.vendoring.adopt.texts import Texts
+from pjrt_vendor.vendoring.edits.unified_diff import parse_patch
+
+
+@dataclass(frozen=True)
+class OwnPatch:
+    path: str
+    description: str
+    #: The vendored files that it edits, by upstream's path.
+    files: frozenset[str]
+
+
+def own_patches(texts: Texts, copies: Mapping[str, Copy]) -> list[OwnPatch]:
+    """The patches for any of `copies`, whether they name upstream's path or the project's."""
+    names = {copy.path: file for file, copy in copies.items()} | {file: file for file in copies}
+    patches = []
+    for path, text in texts.patches.items():
+        try:
+            patch = parse_patch(path, encode(text))
+        except VendorError:
+            continue
+        tails = (tail for diff in patch.diffs for header in diff.paths for tail in _tails(header))
+        if files := frozenset(names[tail] for tail in tails if tail in names):
+            patches.append(OwnPatch(path, patch.description, files))
+    return patches
+
+
+def descriptions(patches: list[OwnPatch]) -> dict[str, str]:
+    """By upstream's path, for the patches that adoption writes in place of the project's."""
+    texts = defaultdict(list)
+    for patch in patches:
+        for file in patch.files if patch.description.strip() else ():
+            texts[file].append(patch.description.strip() + "\n\n")
+    return {file: "".join(parts) for file, parts in texts.items()}
+
+
+def find_patches_folder(patches: list[OwnPatch], texts: Texts) -> list[Finding]:
+    """The folder with the most of them, if it holds no patch for anything else."""
+    folders = [posixpath.dirname(patch.path) or "." for patch in patches]
+    if not folders:
+        return []
+    folder = max(folders, key=folders.count)
+    ours = [patch.path for patch, home in zip(patches, folders, strict=True) if home == folder]
+    doubt = "" if _patch_files(texts, folder) <= set(ours) else "it has other patches too"
+    summary = f"{plural(len(ours), 'patch file')} in {folder}"
+    table = Table(("patches",), {"dir": folder})
+    return [Finding("patches", summary, [table], doubt=doubt, files=ours)]
+
+
+def free_folder(texts: Texts, usual: str) -> str:
+    """A folder for new patches that holds none of the project's own."""
+    names = (usual, f"{usual}-xla", *(f"{usual}-xla-{n}" for n in range(2, len(texts.paths) + 3)))
+    return next(name for name in names if not _patch_files(texts, name))
+
+
+def _patch_files(texts: Texts, folder: str) -> set[str]:
+    prefix = "" if folder == "." else f"{folder}/"
+    return {p for p in texts.paths if p.startswith(prefix) and p.endswith((".patch", ".diff"))}
+
+
+def _tails(header: str) -> Iterator[str]:
+    parts = header.split("/")
+    return ("/".join(parts[start:]) for start in range(len(parts)))

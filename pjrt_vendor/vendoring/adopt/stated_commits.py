@@ -1,0 +1,106 @@
+"""Find where a project's own files name an XLA commit, or the hash of XLA's archive."""
+
+import posixpath
+import re
+from collections.abc import Collection, Sequence
+
+from pjrt_vendor.upstream.snapshot import Snapshot, Upstream
+from pjrt_vendor.vendoring.adopt.finding import Finding, Found, Mention, Table
+from pjrt_vendor.vendoring.adopt.hashes import HASH, hash_beside, hash_mention
+from pjrt_vendor.vendoring.adopt.texts import Span, Texts, is_prose
+
+_FULL_ID = r"(?<![0-9A-Za-z])[0-9a-fA-F]{40}(?![0-9A-Za-z])"
+_SHORT_ID = r"(?i)(?:commit|\brev|@)\w*[\s:=`'\"]*\b([0-9a-f]{7,12})\b"
+#: A link to one change or one file of the past, which pins nothing.
+_PERMALINK = re.compile(r"/(blob|commits?|pull/\d+/\w+)/$")
+_ARCHIVE = r"https://(?:api\.)?github\.com/(?:repos/)?[\w.-]+/xla/(?:archive|tarball)/[^\s\"')]*"
+#: Each id that the source lacks costs a request.
+_MOST_ASKED = 12
+
+
+def stated_commits(texts: Texts, upstream: Upstream) -> dict[str, list[Span]]:
+    """The source's commits that the project names, the likeliest pin first, with their places."""
+    spans = [span for span in texts.find(_FULL_ID) if _may_be_pin(span)]
+    spans.sort(key=lambda span: (not span.is_code, "xla" not in span.context(0).lower()))
+    asked = list(dict.fromkeys(span.text.lower() for span in spans))[:_MOST_ASKED]
+    known = upstream.commit_times(asked)
+    return {
+        commit: [span for span in spans if span.text.lower() == commit]
+        for commit in asked
+        if commit in known
+    }
+
+
+def stated_short_ids(texts: Texts) -> list[str]:
+    ids = (span.text.lower() for span in texts.find(_SHORT_ID) if _may_be_pin(span))
+    return list(dict.fromkeys(ids))[:_MOST_ASKED]
+
+
+def find_commit_mentions(
+    texts: Texts, stated: dict[str, list[Span]], snapshot: Snapshot, folders: Collection[str]
+) -> Found:
+    """Bumps for the places that name the pin. `folders` hold the vendored files."""
+    commit, found = snapshot.commit, Found()
+    spans = list(texts.find(rf"(?i)(?<![0-9a-z])(?:{commit}|{commit[:7]})(?![0-9a-z])"))
+    spans = [span for span in spans if not _PERMALINK.search(span.before)]
+    records = {span.path for span in spans if span.is_code or _describes(span.path, folders)}
+    for span in spans:
+        doubt = "" if span.path in records else "it is in prose, which may be about the past"
+        found.mentions.append(Mention(span, "commit" if span.text[7:] else "short_commit", doubt))
+    if api := snapshot.api_version():
+        version = rf"(?i)\bAPI\W+(?:version\W+|v)?({re.escape(api)})(?!\.?\d)"
+        for path in sorted(records):
+            found.mentions += [Mention(each, "api_version") for each in texts.find(version, path)]
+    for other, places in stated.items():
+        for span in places if other != commit else ():
+            if span.is_code or _describes(span.path, folders):
+                doubt = f"it names {other[:7]}, but the pin is {commit[:7]}"
+                found.mentions.append(Mention(span, "commit", doubt))
+    return found + _archive_hashes(texts, [span for span in spans if span.is_code])
+
+
+def _may_be_pin(span: Span) -> bool:
+    near = f"{span.path} {span.context(above=4, below=4)}"
+    return bool(re.search("(?i)xla|pjrt", near)) and not _PERMALINK.search(span.before)
+
+
+def _describes(path: str, folders: Collection[str]) -> bool:
+    """Whether this is a README of vendored files: in their folder, or right above it."""
+    home = posixpath.dirname(path)
+    beside = (home in (folder, posixpath.dirname(folder)) for folder in folders)
+    return bool(home) and is_prose(path) and "readme" in path.lower() and any(beside)
+
+
+def _archive_hashes(texts: Texts, pins: Sequence[Span]) -> Found:
+    """The hash that belongs to the commit, which must move with it."""
+    archives = [span for span in texts.find(_ARCHIVE) if span.is_code]
+    found = Found()
+    for path in dict.fromkeys(pin.path for pin in pins):
+        here = [archive for archive in archives if archive.path == path]
+        named = texts.find(rf"(?i)xla\w*(?:sha|hash|integrity)\w*[\s:=\"']+({HASH})", path)
+        digest = (
+            next((span for span in named if span.is_code), None)
+            or next(filter(None, map(hash_beside, here)), None)
+            or next(filter(None, (hash_beside(pin) for pin in pins if pin.path == path)), None)
+        )
+        if digest is None:
+            continue
+        archive = next(iter(here or archives), None)
+        doubt = ""
+        if not archive or re.search("fetch(zip|Tarball|FromGitHub|git)", digest.context(6)):
+            doubt = "it may be the hash of the unpacked tree, and not of an archive"
+        elif not found.findings:
+            found.findings.append(_archive_url(archive))
+        found.mentions.append(hash_mention(digest, "source_", doubt))
+    return found
+
+
+def _archive_url(archive: Span) -> Finding:
+    base, kind = re.split("(?<=/archive/)|(?<=/tarball/)", archive.text)[0], ".tar.gz"
+    if base.endswith("/tarball/"):
+        kind = ""
+    elif ".zip" in archive.text + archive.after:
+        kind = ".zip"
+    url = f"{base}{{commit}}{kind}"
+    table = Table(("source",), {"archive_url": url})
+    return Finding("value", f"XLA's archive is {url}", [table], archive.line)
