@@ -7,7 +7,6 @@ from pjrt_vendor.cli.report import outcome_data
 from pjrt_vendor.cli.terminal import Span, Terminal
 from pjrt_vendor.core.redaction import redact
 from pjrt_vendor.core.wording import plural
-from pjrt_vendor.report.summary import pin_name
 from pjrt_vendor.vendoring.adopt import adopt_project
 from pjrt_vendor.vendoring.adopt.finding import Finding
 
@@ -34,7 +33,7 @@ def adopt(
     )
     count = len(outcome.plan.lock.owned)
     what = plural(count, "file") if count else "the pin"
-    terminal.line((f"Adopted {what} at {pin_name(outcome.new)}", "bold"))
+    terminal.line((f"Adopted {what} at {outcome.new.name}", "bold"))
     terminal.rows(((("wrote", "green"), path) for path in written), indent=2)
     sure = [((f.kind, "green"), redact(f.summary)) for f in findings if not f.doubt]
     unsure = [((f.kind, "yellow"), redact(f"{f.summary}: {f.doubt}")) for f in findings if f.doubt]

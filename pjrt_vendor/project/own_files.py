@@ -34,7 +34,7 @@ def list_files(root: Path) -> list[str]:
     return sorted(
         path
         for path in paths
-        if not is_installed(posixpath.dirname(path)) and os.path.isfile(os.path.join(root, path))
+        if not is_installed(posixpath.dirname(path)) and (root / path).is_file()
     )
 
 

@@ -52,7 +52,9 @@ class Timeline:
     def steps_with(self, path: str, blob: str) -> list[range]:
         """The runs of steps during which a file had this content."""
         runs = pairwise([*self._steps[path], len(self.commits)])
-        return [range(*run) for run, own in zip(runs, self._blobs[path], strict=True) if own == blob]
+        return [
+            range(*run) for run, own in zip(runs, self._blobs[path], strict=True) if own == blob
+        ]
 
 
 class History:

@@ -1,14 +1,12 @@
+from functools import partial
 from typing import Annotated
 
 import typer
 
 from pjrt_vendor.ci import scaffold
 from pjrt_vendor.cli.command import command
-from pjrt_vendor.cli.report import outcome_data
 from pjrt_vendor.cli.terminal import Terminal
 from pjrt_vendor.core.errors import UsageError
-from pjrt_vendor.core.wording import plural
-from pjrt_vendor.report.summary import pin_name
 from pjrt_vendor.vendoring.init import config_to_start, start_project
 
 
@@ -16,13 +14,13 @@ from pjrt_vendor.vendoring.init import config_to_start, start_project
 def main(
     terminal: Terminal,
     adopt: Annotated[
-        bool, typer.Option("--adopt", help="Take over files that were vendored by hand.")
+        bool, typer.Option("--adopt", help="Take over files and pins kept by hand.")
     ] = False,
     commit: Annotated[
-        str | None, typer.Option(metavar="REV", help="With --adopt: their commit, if you know it.")
+        str | None, typer.Option(metavar="REV", help="With --adopt: XLA's commit, if you know it.")
     ] = None,
     release: Annotated[
-        str | None, typer.Option(metavar="TAG", help="With --adopt: the ZML release in use.")
+        str | None, typer.Option(metavar="TAG", help="With --adopt: the release in use.")
     ] = None,
     ci: Annotated[bool, typer.Option("--ci", help="Also write three GitHub workflows.")] = False,
     skill: Annotated[
@@ -31,8 +29,8 @@ def main(
 ) -> None:
     """Start a project in this folder.
 
-    Writes a short, commented config. --adopt instead finds the commit that your files came from,
-    and writes the config, the lock and a patch for each edited file. No existing file is replaced.
+    Writes a short, commented config. --adopt instead writes the config and the lock of a project
+    that follows XLA by hand: its copies, edits, pins and plugins. None of your files changes.
     """
     if (commit or release) and not adopt:
         raise UsageError(
@@ -44,19 +42,15 @@ def main(
     extras = (scaffold.ci_files(root) if ci else {}) | (scaffold.skill_files(root) if skill else {})
     if ci:
         scaffold.warn_of_unknown_requirement(root, terminal)
+    write_extras = partial(scaffold.add_to_repository, root, terminal, extras)
     if adopt:
-        from pjrt_vendor.vendoring.adopt import adopt_project
+        from pjrt_vendor.cli import adoption
 
-        written, adopted = adopt_project(config, terminal, commit, release)
-    else:
-        written, adopted = start_project(config, terminal, may_exist=bool(extras)), None
-    written += scaffold.add_to_repository(root, terminal, extras)
-    terminal.data({"written": written, **(outcome_data(adopted) if adopted else {})})
-    if adopted:
-        count = sum(file.kind in ("headers", "protos") for file in adopted.files)
-        terminal.line((f"Adopted {plural(count, 'file')} at {pin_name(adopted.new)}", "bold"))
-    terminal.rows(((("wrote", "green"), path) for path in written), indent=2 if adopted else 0)
-    if adopted:
-        terminal.line("Commit these. `pjrt-vendor upgrade --latest --dry-run` shows what is ahead.")
-    elif any(path.endswith(".toml") for path in written):
+        adoption.adopt(terminal, config, commit, release, write_extras)
+        return
+    started = start_project(config, terminal, may_exist=bool(extras))
+    written = started + write_extras()
+    terminal.data({"written": written})
+    terminal.rows((("wrote", "green"), path) for path in written)
+    if started:
         terminal.line("Edit the config, then run `pjrt-vendor upgrade --latest`.")

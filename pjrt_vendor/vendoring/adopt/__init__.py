@@ -117,7 +117,9 @@ def _adopt(config_path: Path, session: Session, revision: str | None, tag: str |
     outcome = keep_generated(project, outcome, session)
 
     writes = draft.writes(findings) | outcome.plan.writes
-    unused = [patch.path for patch in own_patches if patch.path not in outcome.plan.lock.patches]
+    unused = [
+        p.path for p in own_patches if p.is_applied and p.path not in outcome.plan.lock.patches
+    ]
     return Adoption(
         outcome, writes, findings, list_chores(root, texts, findings, vendored, writes, unused)
     )

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from pjrt_vendor.core.globs import matches_any
 from pjrt_vendor.core.wording import plural
 from pjrt_vendor.project.config.bumps import Bump
-from pjrt_vendor.upstream.closure import matches_any
 from pjrt_vendor.vendoring.adopt.finding import Finding, Mention, Table
 from pjrt_vendor.vendoring.adopt.hashes import as_sha256
 from pjrt_vendor.vendoring.adopt.texts import Span
@@ -44,7 +44,7 @@ def _is_bumped(mention: Mention, existing: Sequence[Bump]) -> bool:
     return any(
         start < span.end and span.start < end
         for bump in existing
-        if matches_any(span.path, bump.files)
+        if matches_any(span.path, bump.entries)
         for start, end in _spans(bump.pattern, span.whole)
     )
 

@@ -13,7 +13,9 @@ _BACKEND = re.compile(r"(?:\b|_|lib)(cpu|cuda|rocm_hrx|rocm|metal|tpu|oneapi|neu
 _SYSTEM = re.compile(r"linux|darwin|macos|osx|windows|(?<![a-z])win(?=[-_])")
 _ARCHITECTURE = re.compile(r"amd64|x86[-_]64|x64|arm64|aarch64")
 #: With no login, query or placeholder.
-_PLAIN_URL = r"""https?://[\w.:-]+/[\w./+%~-]+\.(?:tar\.\w+|tgz|zip|whl|so|dylib|dll)(?=["'\s)]|$)"""
+_PLAIN_URL = (
+    r"""https?://[\w.:-]+/[\w./+%~-]+\.(?:tar\.\w+|tgz|zip|whl|so|dylib|dll)(?=["'\s)]|$)"""
+)
 _PLUGIN_FILE = re.compile(r"pjrt|libtpu|jax.metal")
 _WHEEL_PIN = r"(?i)\b(?:[a-z][\w-]*[-_]pjrt|libtpu|jax[-_]metal)==\d[\w.]*"
 #: Where a package index keeps its files.

@@ -1,7 +1,7 @@
 """Choose what `upgrade --latest` is to follow: releases of plugins, JAX's releases, or a branch."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from pjrt_vendor.core.errors import OutsideError
 from pjrt_vendor.core.session import Session
@@ -32,7 +32,7 @@ class Leads:
     tags: Sequence[str] = ()
     #: The one of `--release`.
     given: str | None = None
-    stated: StatedReleases = StatedReleases()
+    stated: StatedReleases = field(default_factory=StatedReleases)
     seen: Line | None = None
     #: Why the releases could not be read, if they could not.
     problem: str = ""

@@ -55,7 +55,9 @@ def _go_arguments(root: Path, into: str, example: Span) -> dict[str, Setting]:
     package = f"example.com/module/{into}"
     for folder in (PurePosixPath(into), *PurePosixPath(into).parents):
         path = root / folder / "go.mod"
-        if path.is_file() and (module := re.search(r"(?m)^module (\S+)", decode(path.read_bytes()))):
+        if path.is_file() and (
+            module := re.search(r"(?m)^module (\S+)", decode(path.read_bytes()))
+        ):
             package = posixpath.normpath(f"{module[1]}/{posixpath.relpath(into, folder)}")
             break
     is_one_package = posixpath.dirname(example.path) == into

@@ -8,7 +8,9 @@ from pjrt_vendor.releases.catalog import Catalog
 from pjrt_vendor.vendoring.adopt.finding import Mention
 from pjrt_vendor.vendoring.adopt.texts import Line, Texts
 
-_VERSION = r"(?i)\bjax(?:lib)?(?:\[[\w,-]*\])?(?:_version)?[ =>~\"'-]+v?(\d+(?:\.\d+){2,3})(?!\.?\d)"
+_VERSION = (
+    r"(?i)\bjax(?:lib)?(?:\[[\w,-]*\])?(?:_version)?[ =>~\"'-]+v?(\d+(?:\.\d+){2,3})(?!\.?\d)"
+)
 _MOST_TRIED = 3
 
 

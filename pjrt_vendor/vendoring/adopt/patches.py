@@ -1,17 +1,18 @@
 """Find the patches that a project already keeps for its vendored files."""
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from pjrt_vendor.core.encoding import encode
+from pjrt_vendor.core.encoding import decode, encode
 from pjrt_vendor.core.errors import VendorError
 from pjrt_vendor.core.wording import plural
 from pjrt_vendor.vendoring.adopt.copies import Copy
 from pjrt_vendor.vendoring.adopt.finding import Finding, Table
 from pjrt_vendor.vendoring.adopt.texts import Texts
-from pjrt_vendor.vendoring.edits.unified_diff import parse_patch
+from pjrt_vendor.vendoring.edits.unified_diff import FileDiff, parse_patch
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class OwnPatch:
     description: str
     #: The vendored files that it edits, by upstream's path.
     files: frozenset[str]
+    #: Whether the project's files have the lines that it adds.
+    is_applied: bool
 
 
 def own_patches(texts: Texts, copies: Mapping[str, Copy]) -> list[OwnPatch]:
@@ -31,9 +34,10 @@ def own_patches(texts: Texts, copies: Mapping[str, Copy]) -> list[OwnPatch]:
             patch = parse_patch(path, encode(text))
         except VendorError:
             continue
-        tails = (tail for diff in patch.diffs for header in diff.paths for tail in _tails(header))
-        if files := frozenset(names[tail] for tail in tails if tail in names):
-            patches.append(OwnPatch(path, patch.description, files))
+        diffs = {names[t]: diff for diff in patch.diffs for t in _tails(diff) if t in names}
+        is_applied = all(_has_additions(copies[file], diff) for file, diff in diffs.items())
+        if diffs:
+            patches.append(OwnPatch(path, patch.description, frozenset(diffs), is_applied))
     return patches
 
 
@@ -41,7 +45,7 @@ def descriptions(patches: list[OwnPatch]) -> dict[str, str]:
     """By upstream's path, for the patches that adoption writes in place of the project's."""
     texts = defaultdict(list)
     for patch in patches:
-        for file in patch.files if patch.description.strip() else ():
+        for file in patch.files if patch.is_applied and patch.description.strip() else ():
             texts[file].append(patch.description.strip() + "\n\n")
     return {file: "".join(parts) for file, parts in texts.items()}
 
@@ -54,6 +58,10 @@ def find_patches_folder(patches: list[OwnPatch], texts: Texts) -> list[Finding]:
     folder = max(folders, key=folders.count)
     ours = [patch.path for patch, home in zip(patches, folders, strict=True) if home == folder]
     doubt = "" if _patch_files(texts, folder) <= set(ours) else "it has other patches too"
+    if unapplied := [
+        patch.path for patch in patches if patch.path in ours and not patch.is_applied
+    ]:
+        doubt = f"the vendored files lack lines that {unapplied[0]} adds"
     summary = f"{plural(len(ours), 'patch file')} in {folder}"
     table = Table(("patches",), {"dir": folder})
     return [Finding("patches", summary, [table], doubt=doubt, files=ours)]
@@ -70,6 +78,12 @@ def _patch_files(texts: Texts, folder: str) -> set[str]:
     return {p for p in texts.paths if p.startswith(prefix) and p.endswith((".patch", ".diff"))}
 
 
-def _tails(header: str) -> Iterator[str]:
-    parts = header.split("/")
-    return ("/".join(parts[start:]) for start in range(len(parts)))
+def _tails(diff: FileDiff) -> Iterator[str]:
+    """The paths that a diff may mean, since its headers may start with any folders."""
+    for parts in (header.split("/") for header in diff.paths):
+        yield from ("/".join(parts[start:]) for start in range(len(parts)))
+
+
+def _has_additions(copy: Copy, diff: FileDiff) -> bool:
+    text = decode(copy.data)
+    return all(line.strip() in text for line in re.findall(r"(?m)^\+(?!\+\+ )(.*)", diff.text))

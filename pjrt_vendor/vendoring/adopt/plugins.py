@@ -33,7 +33,9 @@ def find_plugins(texts: Texts, leads: Leads, tag: str | None) -> Found:
             found += _found_for(backend, downloads, leads, tag)
     for span, named in leads.stated.names.items():
         if named == tag:
-            found.mentions.append(Mention(span, "release" if span.text == tag else "plugin_version"))
+            found.mentions.append(
+                Mention(span, "release" if span.text == tag else "plugin_version")
+            )
     if release and any(each.source == tag for each in by_backend["cuda"]):
         found.mentions += _cuda_mentions(texts, release)
     return found

@@ -1,7 +1,7 @@
 """Prove findings by running the pipeline with them. What would change a byte becomes a comment."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from pjrt_vendor.core.errors import FindingError, VendorError
@@ -33,10 +33,12 @@ class _Trial(Session):
     def detail(self, message: str) -> None:
         self._session.detail(message)
 
+    @contextmanager
     def progress(
         self, title: str, total: int | None = None, *, in_bytes: bool = False
-    ) -> AbstractContextManager[Advance]:
-        return self._session.progress(title, total, in_bytes=in_bytes)
+    ) -> Iterator[Advance]:
+        with self._session.progress(title, total, in_bytes=in_bytes) as advance:
+            yield advance
 
 
 @dataclass
@@ -54,7 +56,7 @@ class Proof:
         """The findings, with a doubt on each that fails, and the outcome of the rest."""
         sure = [finding for finding in findings if not finding.doubt]
         self._accepted = [finding for finding in sure if finding.kind == "follow"]
-        # The bumps of hashes come last, so that the lock has those hashes and nothing is downloaded.
+        # Bumps of hashes come last, once the lock has those hashes, so nothing is downloaded.
         hashed = [finding for finding in sure if finding.kind == "bump" and finding.hashes]
         others = [each for each in sure if each not in self._accepted and each not in hashed]
         failures = self._try(others)
@@ -97,12 +99,17 @@ class Proof:
     def _lock_stated_hashes(self, findings: Sequence[Finding]) -> None:
         """Take the project's word for each hash that GitHub and the index do not give."""
         assert self._last
-        lock, stated = self._last[0].plan.lock, {k: v for f in findings for k, v in f.hashes.items()}
+        lock, stated = (
+            self._last[0].plan.lock,
+            {k: v for f in findings for k, v in f.hashes.items()},
+        )
         plugins = {name: dict(entries) for name, entries in lock.plugins.items()}
         for name, digest in stated.items():
             value = parse_plugin_value(name)
             if value and (entry := plugins.get(value.plugin, {}).get(value.platform)):
-                plugins[value.plugin][value.platform] = replace(entry, sha256=entry.sha256 or digest)
+                plugins[value.plugin][value.platform] = replace(
+                    entry, sha256=entry.sha256 or digest
+                )
         values = self._source_values(stated, lock)
         self.project = replace(self.project, lock=Lock(plugins=plugins, values=values))
 

@@ -24,7 +24,9 @@ def keep_generated(project: Project, outcome: Outcome, session: Session) -> Outc
     They are generated anew when their inputs next change. Any other loss is refused.
     """
     plan, paths = outcome.plan, generated_in_the_way(outcome)
-    refuse_losses(replace(plan, foreign=[path for path in plan.foreign if path not in paths]))
+    refuse_losses(
+        project, replace(plan, foreign=[path for path in plan.foreign if path not in paths])
+    )
     if not paths:
         return outcome
     hashes = {path: sha256(project.read(path) or b"") for path in paths}
