@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -38,7 +39,8 @@ def tool():
     """Find a program. Without it a test skips, except in CI, where it fails."""
 
     def find(name):
-        found = shutil.which(name, path=f"{TOOLS}{os.pathsep}{os.environ['PATH']}")
+        folders = (TOOLS, Path(sys.executable).parent, os.environ["PATH"])
+        found = shutil.which(name, path=os.pathsep.join(map(str, folders)))
         if not found:
             (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
         return found

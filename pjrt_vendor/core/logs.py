@@ -16,7 +16,7 @@ def head(log: Path, lines: int) -> str:
         return "\n".join(as_text(file.read(lines * _BYTES_PER_LINE)).splitlines()[:lines])
 
 
-def tail(log: Path, lines: int) -> str:
+def tail(log: Path, lines: int = 25) -> str:
     with log.open("rb") as file:
         file.seek(max(log.stat().st_size - lines * _BYTES_PER_LINE, 0))
         text = as_text(file.read(lines * _BYTES_PER_LINE))

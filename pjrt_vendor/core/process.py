@@ -226,7 +226,7 @@ def _text_of(log: Path, *, is_failure: bool) -> str:
     if log.stat().st_size <= _SHOWN_WHOLE:
         return logs.as_text(log.read_bytes())
     # A compiler's cause comes first, and a script's last.
-    start, end, gap = logs.head(log, 10), logs.tail(log, 25), "[...]"
+    start, end, gap = logs.head(log, 10), logs.tail(log), "[...]"
     if is_failure:
         descriptor, name = tempfile.mkstemp(prefix="pjrt-vendor-", suffix=".log")
         os.close(descriptor)

@@ -1,6 +1,7 @@
 """`make demo`: the main job, against the stand-in. Takes the folder to work in."""
 
 import argparse
+import json
 import os
 import shlex
 import shutil
@@ -92,6 +93,14 @@ def main_job(upstream, folder, programs):
         tool("Run a program on the plugin.", "doctor", "cpu")
     else:
         print("\nThe stand-in's plugin runs only on linux-amd64, so `doctor` is left out.")
+
+    tests = [[str(programs / "python"), "use_bindings.py"]]
+    if host_platform() == "linux-amd64":
+        tests.append([str(programs / "pjrt-vendor"), "doctor", "{plugins.cpu.path}"])
+    tables = "".join(f"\n[[test]]\ncommand = {json.dumps(command)}\n" for command in tests)
+    (project / "pjrt-vendor.toml").write_text(config + tables, encoding="utf-8")
+    print(f"\n# Add tests to the config.\n{tables.strip()}")
+    tool("Take the newest release, if the tests pass with it.", "upgrade", "--latest", "--test")
 
 
 if __name__ == "__main__":

@@ -25,6 +25,7 @@ from concurrent.futures import ThreadPoolExecutor
 LIBRARIES = (
     *("elftools.elf.elffile", "filelock", "git", "httpcore", "httpx", "pcpp", "platformdirs"),
     *("pycparser", "tomli_w", "tomlkit", "truststore", "typer", "webencodings", "yaml"),
+    *("isal.igzip", "psutil", "zstandard"),
     *("pydantic.fields", "pydantic.main", "pydantic.type_adapter", "pydantic.plugin._loader"),
     *("pydantic.functional_validators", "pydantic.plugin._schema_validator", "pydantic.types"),
 )

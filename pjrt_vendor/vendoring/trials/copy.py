@@ -1,0 +1,172 @@
+"""A copy of the project in the cache, in which its tests run and its builds are kept."""
+
+import filecmp
+import json
+import os
+import shutil
+import stat
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from pjrt_vendor.core.cache import cache_dir, remove_tree
+from pjrt_vendor.core.file_lock import holding
+from pjrt_vendor.core.hashing import sha256
+from pjrt_vendor.core.paths import inside
+from pjrt_vendor.core.session import Session
+from pjrt_vendor.vendoring.trials.work_tree import WorkTree, git_in, read_work_tree
+
+#: Content by path in the project, or None for a file that must be absent.
+Changes = Mapping[str, bytes | None]
+
+
+@contextmanager
+def open_copy(project_root: Path, session: Session) -> Iterator["ProjectCopy"]:
+    """The project's copy, which no other command may use or prune until the block ends."""
+    root = project_root.resolve()
+    folder = cache_dir().resolve() / "trials" / sha256(os.fsencode(root))[:16]
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    waiting = "waiting for another pjrt-vendor command to finish testing this project"
+    with holding(folder.with_suffix(".lock"), lambda: session.note(waiting)):
+        folder.mkdir(exist_ok=True)
+        # `cache list` shows this file's text, and takes its time as that of the last use.
+        (folder / "project.txt").write_bytes(os.fsencode(root))
+        with session.progress("copying the project"):
+            copy = ProjectCopy(root, read_work_tree(root), folder)
+            copy.link_repositories(session)
+        yield copy
+
+
+class ProjectCopy:
+    """Only files whose content changes are written, so that builds are incremental."""
+
+    def __init__(self, project_root: Path, tree: WorkTree, folder: Path) -> None:
+        self.folder = folder
+        self.top = folder / "copy"
+        #: The project's folder in the copy.
+        self.root = self.top / project_root.relative_to(tree.top)
+        self._project_root, self._tree = project_root, tree
+        cache = cache_dir().resolve()
+        self._sources = {
+            name: _signature(path)
+            for name in tree.files
+            if not (path := tree.top / name).is_relative_to(cache)
+        }
+        #: Changes when any file of the user's does.
+        self.state = sha256(json.dumps(self._sources).encode())
+        self._index = folder / "files.json"
+        #: Each file that we put there: its source's signature and its own, when it was copied.
+        self._placed: dict[str, list[str] | None] = {}
+        with suppress(FileNotFoundError, ValueError):
+            self._placed = json.loads(self._index.read_bytes())
+        if not self._placed:
+            _remove(self.top)
+        self._outdated = {*self._sources, *self._placed}
+
+    def link_repositories(self, session: Session) -> None:
+        """Give the copy git folders of its own, for builds that ask git for a version."""
+        for name in self._tree.repositories:
+            source, target, clone = self._tree.top / name, self.top / name, self.folder / "clone"
+            _remove(clone)
+            _remove(target / ".git")
+            done = git_in(
+                self.folder, "clone", "--shared", "--no-checkout", "-oorigin", source, clone
+            )
+            if done.status:
+                session.detail(f"the copy of {source} has no .git: {done.err}")
+                continue
+            git_in(clone, "remote", "remove", "origin")
+            git_in(clone, "read-tree", "HEAD")
+            target.mkdir(parents=True, exist_ok=True)
+            (clone / ".git").rename(target / ".git")
+            clone.rmdir()
+
+    def apply(self, changes: Changes) -> None:
+        """Make the copy the project with `changes`, in place of any earlier ones.
+
+        The user's other files are read the first time only, so later edits do not reach it.
+        """
+        named = {
+            inside(self._project_root, path).relative_to(self._tree.top).as_posix(): data
+            for path, data in changes.items()
+        }
+        names = self._outdated | named.keys()
+        gone = {name for name in names if named.get(name, self._sources.get(name)) is None}
+        self._wait_for_a_new_second()
+        # Listed before they are written, so that a kill leaves no file that we do not know of.
+        self._placed = dict.fromkeys(names) | self._placed
+        self._save_index()
+        for name in sorted(gone):
+            if self._is_inside(self.top / name):
+                _remove(self.top / name)
+                with suppress(OSError):
+                    os.removedirs((self.top / name).parent)
+            del self._placed[name]
+        for name in sorted(names - gone):
+            self._place(name, named.get(name))
+        self.root.mkdir(parents=True, exist_ok=True)
+        self._outdated = set(named)
+        self._save_index()
+
+    def mark_used(self) -> None:
+        """Call this after a build, which the next changes must be newer than."""
+        self._index.touch()
+
+    def _wait_for_a_new_second(self) -> None:
+        """Python's bytecode and macOS's make compare times in whole seconds."""
+        with suppress(FileNotFoundError):
+            wait = int(self._index.stat().st_mtime) + 1.02 - time.time()
+            time.sleep(min(max(wait, 0), 1.02))
+
+    def _place(self, name: str, data: bytes | None) -> None:
+        """Make one file hold `data`, or with None what the user's file holds."""
+        source, target = self._tree.top / name, self.top / name
+        if data is None and self._placed[name] == [self._sources[name], _signature(target)]:
+            return
+        if not self._is_inside(target):
+            return
+        target.parent.mkdir(parents=True, exist_ok=True)
+        is_plain_file = target.is_file() and not target.is_symlink()
+        if data is not None:
+            if not (is_plain_file and target.read_bytes() == data):
+                _remove(target)
+                target.write_bytes(data)
+        elif source.is_symlink():
+            _remove(target)
+            target.symlink_to(self._link_target(source), target_is_directory=source.is_dir())
+        elif not (is_plain_file and filecmp.cmp(source, target, shallow=False)):
+            _remove(target)
+            shutil.copyfile(source, target)
+        if source.is_file() and not target.is_symlink():
+            shutil.copymode(source, target)
+        self._placed[name] = [self._sources[name], _signature(target)] if data is None else None
+
+    def _link_target(self, link: Path) -> Path:
+        """A link into the project must lead into the copy, and any other to where it did."""
+        destination = Path(os.path.realpath(link))
+        if not destination.is_relative_to(self._tree.top):
+            return destination
+        return Path(os.path.relpath(destination, link.parent))
+
+    def _is_inside(self, target: Path) -> bool:
+        """False if a link among its folders leads out, perhaps to the user's own files."""
+        return Path(os.path.realpath(target.parent)).is_relative_to(self.top)
+
+    def _save_index(self) -> None:
+        self._index.write_text(json.dumps(self._placed), encoding="ascii")
+
+
+def _signature(path: Path) -> str:
+    try:
+        status = path.lstat()
+    except OSError:
+        return ""
+    return f"{status.st_mode} {status.st_size} {status.st_mtime_ns} {status.st_ino}"
+
+
+def _remove(path: Path) -> None:
+    if os.path.lexists(path):
+        if os.name == "nt" and not path.is_symlink():
+            path.chmod(stat.S_IWRITE)  # Windows does not delete a read-only file.
+        remove_tree(path)
