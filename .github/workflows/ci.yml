@@ -38,3 +38,35 @@ jobs:
       - run: PATH="$PATH:$CONDA/bin" $RUN
         env:
           RUN: ${{ matrix.run }}
+
+  # The main job from an installed wheel. The suite itself needs x86-64 Linux.
+  native:
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: [ubuntu-24.04-arm, macos-15, macos-15-intel, windows-2025]
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 30
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - name: Install
+        run: |
+          python -m venv .venv
+          python -m pip --python .venv install --quiet ".[dev]"
+          printf '%s\n' "$GITHUB_WORKSPACE/.venv/bin" "$GITHUB_WORKSPACE/.venv/Scripts" >> "$GITHUB_PATH"
+      - name: Vendor, patch, upgrade, fetch, and test an upgrade
+        run: python -m tests.support.demo "$RUNNER_TEMP/demo"
+      - name: Run a program on the real arm64 plugin
+        if: runner.os == 'Linux'
+        working-directory: ${{ runner.temp }}
+        run: |
+          printf '[plugins.cpu]\nwheel = "xla-cpu-pjrt==0.0.1"\n' > pjrt-vendor.toml
+          pjrt-vendor doctor cpu
