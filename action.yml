@@ -63,14 +63,37 @@ runs:
         home="$RUNNER_TEMP/pjrt-vendor-action"
         scripts="$home/venv/bin"
         if [ "$RUNNER_OS" = Windows ]; then scripts="$home/venv/Scripts"; fi
+        python="$scripts/python"
+        # Outside GitHub's own tool cache, as in a container or on a self-hosted runner, this
+        # Python finds its libpython only through LD_LIBRARY_PATH. Launchers set that for it alone.
+        libraries=
+        if [ "$RUNNER_OS" = Linux ] && [[ "$PYTHON" != /opt/hostedtoolcache/* ]]; then
+          libraries="${PYTHON%/bin/*}/lib"
+          export LD_LIBRARY_PATH="$libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+          python="$home/python"
+        fi
+        launcher() {
+          {
+            echo '#!/usr/bin/env bash'
+            printf 'export LD_LIBRARY_PATH=%q' "$libraries"
+            echo '"${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"'
+            printf 'exec %q "$@"\n' "$scripts/${1##*/}"
+          } > "$1"
+          chmod +x "$1"
+        }
         if [ ! -d "$home/path" ]; then
-          "$PYTHON" -m venv "$home/venv"
-          "$scripts/python" -m pip install --quiet -- "$GITHUB_ACTION_PATH"
+          "$PYTHON" -m venv --without-pip "$home/venv"
+          "$PYTHON" -m pip --python "$home/venv" install --quiet -- "$GITHUB_ACTION_PATH"
           mkdir "$home/path"
-          cp "$scripts"/pjrt-vendor* "$home/path"
+          if [ -n "$libraries" ]; then
+            launcher "$python"
+            launcher "$home/path/pjrt-vendor"
+          else
+            cp "$scripts"/pjrt-vendor* "$home/path"
+          fi
           echo "$home/path" >> "$GITHUB_PATH"
         fi
-        echo "python=$scripts/python" >> "$GITHUB_OUTPUT"
+        echo "python=$python" >> "$GITHUB_OUTPUT"
 
     - name: Name the cache
       id: cache

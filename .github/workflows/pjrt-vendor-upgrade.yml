@@ -1,4 +1,4 @@
-# Keep one pull request open with the newest release that meets the config's requirements.
+# Keep one pull request open with what `upgrade --latest` finds, tried on the config's [[test]]s.
 # Needs "Allow GitHub Actions to create and approve pull requests" in the repository's settings.
 name: pjrt-vendor upgrade
 
@@ -22,16 +22,19 @@ defaults:
     working-directory: "."
 
 jobs:
+  # New plugins and your tests run here, so this job may write nothing and gets no secret.
   upgrade:
     runs-on: ubuntu-24.04
-    timeout-minutes: 30
+    timeout-minutes: 300
     permissions:
-      contents: write
-      pull-requests: write
+      contents: read
+    outputs:
+      title: ${{ steps.upgrade.outputs.title }}
     steps:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
+          submodules: recursive
       - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
@@ -46,23 +49,70 @@ jobs:
           python -m venv "$venv"
           python -m pip --python "$venv" install --quiet -- "$REQUIREMENT"
           printf '%s\n' "$venv/bin" "$venv/Scripts" >> "$GITHUB_PATH"
-      - name: Upgrade
+      # YOUR TOOLS: install what the config's generators, filters, [[validate]] and [[test]] run.
+      # For example: sudo apt-get update && sudo apt-get install --yes protobuf-compiler bindgen
+      - name: Install the project's own tools
+        run: echo "No tools are installed. Edit this step if the project needs any."
+      - name: Upgrade and test
         id: upgrade
+        timeout-minutes: 120
         env:
           GITHUB_TOKEN: ${{ github.token }}
-        run: python -m pjrt_vendor.cli.action upgrade
-      # After a conflict too: the commit is then empty, and the report says what to do.
-      - name: Open or update the pull request
+        run: python -m pjrt_vendor.cli.action tested-upgrade
+      - name: Find what broke the tests
+        if: ${{ !cancelled() && steps.upgrade.outputs.bad }}
+        timeout-minutes: 150
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+          INPUT_BAD: ${{ steps.upgrade.outputs.bad }}
+          INPUT_REPORT: ${{ steps.upgrade.outputs.report }}
+        run: python -m pjrt_vendor.cli.action bisect
+      - name: Save the changes
         if: ${{ !cancelled() && steps.upgrade.outputs.title }}
+        env:
+          FOLDER: ${{ steps.upgrade.outputs.folder }}
+        run: |
+          git add --all
+          git diff-index --cached --patch --binary HEAD > "$FOLDER/changes.patch"
+      - uses: actions/upload-artifact@v6
+        if: ${{ !cancelled() && steps.upgrade.outputs.title }}
+        with:
+          name: upgrade
+          path: ${{ steps.upgrade.outputs.folder }}
+          overwrite: true
+
+  # This job may write, so it runs only git and gh. After a conflict or a failed test the commit
+  # is empty, and the report says what to do.
+  pull-request:
+    needs: upgrade
+    if: ${{ !cancelled() && needs.upgrade.outputs.title }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    permissions:
+      contents: write
+      pull-requests: write
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@v7
+        with:
+          name: upgrade
+          path: ${{ runner.temp }}/upgrade
+      - name: Open or update the pull request
+        working-directory: .
         env:
           GH_TOKEN: ${{ secrets.PJRT_VENDOR_TOKEN || github.token }}
           BRANCH: pjrt-vendor/upgrade
           BOT: 41898282+github-actions[bot]@users.noreply.github.com
-          TITLE: ${{ steps.upgrade.outputs.title }}
-          REPORT: ${{ steps.upgrade.outputs.report }}
+          TITLE: ${{ needs.upgrade.outputs.title }}
+          CHANGES: ${{ runner.temp }}/upgrade/changes.patch
+          REPORT: ${{ runner.temp }}/upgrade/report.md
         run: |
           gh auth setup-git
-          git add --all
+          if [ -s "$CHANGES" ]; then
+            git apply --cached --whitespace=nowarn "$CHANGES"
+          fi
           git -c user.name="github-actions[bot]" -c user.email="$BOT" commit --quiet --allow-empty --message "$TITLE"
           number=$(gh pr list --head "$BRANCH" --json number,isCrossRepository --jq 'map(select(.isCrossRepository | not))[0].number // empty')
           if [ -z "$number" ]; then

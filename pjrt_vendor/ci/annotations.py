@@ -11,6 +11,10 @@ from pathlib import Path
 _SUMMARY_LIMIT = 1024 * 1024
 
 
+def step_input(name: str) -> str:
+    return os.environ.get(f"INPUT_{name.upper()}", "").strip()
+
+
 def annotate(level: str, message: str, *, file: str | None = None) -> None:
     place = f",file={_escape(file, ':,')}" if file else ""
     _say(f"::{level} title=pjrt-vendor{place}::{_escape(message)}")

@@ -8,12 +8,15 @@ from urllib.request import url2pathname
 
 from pjrt_vendor.core.encoding import decode, encode, normalize
 from pjrt_vendor.core.errors import UsageError
+from pjrt_vendor.core.globs import matches_any
 from pjrt_vendor.core.placeholders import fill
 from pjrt_vendor.core.redaction import redact
 from pjrt_vendor.core.session import Session
+from pjrt_vendor.project.project import open_project
 from pjrt_vendor.project.writer import exclusive, write_files
 
 _WORKFLOWS = ("pjrt-vendor-check.yml", "pjrt-vendor-upgrade.yml", "pjrt-vendor-cuda.yml")
+_WORKFLOW_FOLDER = ".github/workflows/"
 _SKILL = ".claude/skills/pjrt-vendor-upgrade/SKILL.md"
 
 
@@ -34,7 +37,27 @@ def add_to_repository(project_root: Path, session: Session, files: dict[str, byt
             if normalize((top / path).read_bytes()) != files[path]:
                 session.warn(f"kept your {path}; delete it and run this again for the new one")
         write_files(top, new)
+    if any(path.startswith(_WORKFLOW_FOLDER) for path in files):
+        _warn_of_bumped_workflows(project_root, session)
     return list(new)
+
+
+def _warn_of_bumped_workflows(project_root: Path, session: Session) -> None:
+    """GitHub refuses a push by a workflow's own token that changes a workflow."""
+    try:
+        bumps = open_project(project_root, session).config.bumps
+    except UsageError:
+        return  # Every other command says what is wrong with the config.
+    entries = [entry for bump in bumps for entry in bump.entries]
+    for workflow in sorted((repository_root(project_root) / _WORKFLOW_FOLDER).iterdir()):
+        if workflow.is_relative_to(project_root):
+            path = workflow.relative_to(project_root).as_posix()
+            if matches_any(path, entries):
+                session.warn(
+                    f"a [[bump]] changes {path}, which the weekly workflow's own token may not "
+                    "push: set the repository secret PJRT_VENDOR_TOKEN to a personal token that "
+                    "may write contents, pull requests and workflows"
+                )
 
 
 def warn_of_unknown_requirement(project_root: Path, session: Session) -> None:
@@ -55,11 +78,10 @@ def ci_files(project_root: Path) -> dict[str, bytes]:
     }
     parts = {
         "settings": fill(_template("settings.yml"), settings).rstrip(),
+        "checkout": _template("checkout.yml").rstrip(),
         "setup": _template("setup.yml").rstrip(),
     }
-    return {
-        f".github/workflows/{name}": encode(fill(_template(name), parts)) for name in _WORKFLOWS
-    }
+    return {_WORKFLOW_FOLDER + name: encode(fill(_template(name), parts)) for name in _WORKFLOWS}
 
 
 def skill_files(project_root: Path) -> dict[str, bytes]:

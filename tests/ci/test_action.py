@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,17 @@ from pjrt_vendor.report import markdown
 from tests.support.runner import Job
 
 ROOT = Path(__file__).parents[2]
+ACTION = yaml.safe_load((ROOT / "action.yml").read_bytes())
 HEADER = "vendor/include/xla/ffi/api/ffi.h"
+
+
+#: Plays the loader for a Python that has no rpath to its libpython.
+NEEDS_LIBPYTHON = """
+import os
+if {folder!r} not in os.environ.get("LD_LIBRARY_PATH", "").split(":"):
+    os.write(2, b"error while loading shared libraries: libpython3.so")
+    os._exit(127)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -21,14 +32,31 @@ def runner_temp(tmp_path_factory):
     return tmp_path_factory.mktemp("runner temp")
 
 
+@pytest.fixture(scope="module")
+def container(runner_temp):
+    """The context and variables of a `container:` job.
+
+    Its Python sees this environment's libraries, so that pip need not install them again.
+    """
+    prefix = runner_temp / "tool cache"
+    (prefix / "bin").mkdir(parents=True)
+    (prefix / "bin" / "python").symlink_to(Path(sys.executable).resolve())
+    (prefix / "sitecustomize.py").write_text(NEEDS_LIBPYTHON.format(folder=f"{prefix}/lib"))
+    for folder in (path for path in sys.path if path.endswith("site-packages")):
+        for entry in Path(folder).iterdir():
+            if "pjrt_vendor" not in entry.name and not (prefix / entry.name).exists():
+                (prefix / entry.name).symlink_to(entry)
+    context = {"steps.python.outputs.python-path": f"{prefix}/bin/python"}
+    return context, {"GITHUB_ACTION_PATH": str(ROOT), "PYTHONPATH": str(prefix)}
+
+
 @pytest.fixture
-def action(project, repository, runner_temp):
+def action(project, repository, runner_temp, container):
     def run(code=0, **inputs):
-        job = Job(
-            repository.path, runner_temp, env={"GITHUB_ACTION_PATH": str(ROOT), **project.env}
-        )
+        context, env = container
+        job = Job(repository.path, runner_temp, context, env | project.env)
         inputs = {"working-directory": project.root.name, **inputs}
-        outputs = job.run_action(yaml.safe_load((ROOT / "action.yml").read_bytes()), **inputs)
+        outputs = job.run_action(ACTION, **inputs)
         assert job.status == code, job.log
         return job, outputs
 
@@ -37,11 +65,13 @@ def action(project, repository, runner_temp):
 
 def test_check(action, project, standin, runner_temp):
     job, outputs = action()
-    assert (outputs["commit"], outputs["release"]) == (standin.old.commit, standin.old.tag)
-    assert (outputs["drift"], job.annotations) == ("[]", [])
+    assert outputs["commit"] == standin.old.commit
+    assert outputs["release"] == standin.old.tag
+    assert outputs["drift"] == "[]"
+    assert job.annotations == []
     assert "Everything matches" in job.summary
     (command,) = (runner_temp / "pjrt-vendor-action" / "path").iterdir()
-    assert subprocess.check_output([command, "--version"]).startswith(b"pjrt-vendor ")
+    assert subprocess.check_output([command, "--version"], env=job.env).startswith(b"pjrt-vendor ")
 
     project.edit(HEADER, "#include", "# include")
     job, outputs = action(code=1)
@@ -63,6 +93,22 @@ def test_check(action, project, standin, runner_temp):
 
     job, _ = action(code=2, command="check; touch x")
     assert "is not a command" in job.annotations[0][2]
+
+
+def test_on_githubs_own_runners_the_command_needs_no_launcher(tmp_path):
+    (install,) = [s for s in ACTION["runs"]["steps"] if s.get("id") == "install"]
+    python = tmp_path / "opt/hostedtoolcache/bin/python"
+    python.parent.mkdir(parents=True)
+    python.write_text(
+        '#!/bin/sh\nmkdir -p "$4/bin"; echo "$LD_LIBRARY_PATH" > "$4/bin/pjrt-vendor"'
+    )
+    python.chmod(0o755)
+    step = install | {"run": install["run"].replace("/opt/", f"{tmp_path}/opt/")}
+    env = {"GITHUB_ACTION_PATH": "", "LD_LIBRARY_PATH": "/theirs"}
+    job = Job(tmp_path, tmp_path, {"steps.python.outputs.python-path": python}, env)
+    job.run_action({"inputs": {}, "outputs": {}, "runs": {"steps": [step]}})
+    assert job.context["steps.install.outputs.python"].endswith("/venv/bin/python"), job.log
+    assert (tmp_path / "pjrt-vendor-action/path/pjrt-vendor").read_text() == "/theirs\n"
 
 
 def test_fetch_artifacts(action, project, standin):

@@ -13,6 +13,7 @@ import yaml
 from pjrt_vendor import VendorError
 from pjrt_vendor.ci import scaffold
 from pjrt_vendor.core.paths import write_tree
+from tests.support.cli import Workspace
 
 ROOT = Path(__file__).parents[2]
 COMMIT = "0123456789" * 4
@@ -94,9 +95,27 @@ def test_no_expression_in_a_script_and_no_permission_to_spare():
             permissions[name] = job["permissions"]
     assert not [step for step in scripts if "${{" in step.get("run", "")]
     assert permissions == {
-        **{name: {"contents": "read"} for name in ("check", "doctor", "cuda")},
-        "upgrade": {"contents": "write", "pull-requests": "write"},
+        **{name: {"contents": "read"} for name in ("check", "doctor", "cuda", "upgrade")},
+        "pull-request": {"contents": "write", "pull-requests": "write"},
     }
+
+
+def test_the_job_that_may_write_runs_nothing_of_the_project():
+    content = scaffold.ci_files(ROOT)[".github/workflows/pjrt-vendor-upgrade.yml"]
+    jobs = yaml.safe_load(content)["jobs"]
+    assert "secrets." not in json.dumps(jobs["upgrade"])
+    assert "Install the project's own tools" in [s.get("name") for s in jobs["upgrade"]["steps"]]
+    scripts = [step["run"] for step in jobs["pull-request"]["steps"] if "run" in step]
+    assert not re.search("python|pjrt.vendor", "".join(scripts))
+
+
+@pytest.mark.parametrize("file", [".github/workflows/r.yml", ".github/**/*.yml", "r.yml"])
+def test_init_warns_of_a_bump_that_the_default_token_cannot_push(repository, tmp_path, file):
+    repository.commit({".github/workflows/r.yml": "cuda: 12", "r.yml": "cuda: 12"})
+    project = Workspace(repository.path, tmp_path / "cache")
+    project.configure(f"[[bump]]\nfile = '{file}'\npattern = 'cuda: (.*)'\nvalue = '{{cuda}}'")
+    warnings = "".join(project.run("init", "--ci", "--json").json["warnings"])
+    assert ("PJRT_VENDOR_TOKEN" in warnings) == (file != "r.yml")
 
 
 @pytest.mark.parametrize("name", ["${{ secrets.KEY }}", "two\nlines"])

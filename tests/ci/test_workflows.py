@@ -14,7 +14,8 @@ from pjrt_vendor.ci import scaffold
 from tests.support import material
 from tests.support.repos import git
 from tests.support.runner import Job
-from tests.support.standin import ASSET
+from tests.support.scripts import sh_test
+from tests.support.standin import ASSET, ROOTS_CONFIG
 from tests.support.tiny_plugins import needs_linux_x86
 
 BRANCH = "pjrt-vendor/upgrade"
@@ -55,10 +56,11 @@ def fake(path, script):
 def run_job(project, repository, fakes, tmp_path):
     """Run a job in a fresh, shallow checkout of what `repository` has committed."""
 
-    def run(workflow, name, context=(), code=0, **options):
+    def run(workflow, name, context=(), code=0, artifacts=None, **options):
         temp = Path(tempfile.mkdtemp(dir=tmp_path))
         git(temp, "clone", "--quiet", "--depth=1", repository.url, "checkout")
-        job = Job(temp / "checkout", temp, {"github.token": "token", **dict(context)}, project.env)
+        context = {"github.token": "token", **dict(context)}
+        job = Job(temp / "checkout", temp, context, project.env, artifacts)
         job.env["PATH"] = f"{fakes}{os.pathsep}{job.env['PATH']}"
         text = scaffold.ci_files(project.root)[f".github/workflows/pjrt-vendor-{workflow}.yml"]
         job.outputs = job.run_workflow(yaml.safe_load(text), name, **options)
@@ -69,10 +71,19 @@ def run_job(project, repository, fakes, tmp_path):
 
 
 @pytest.fixture
-def upgrade(run_job, fakes, tool):
+def upgrade(run_job, fakes, tool, tmp_path):
+    """Run both jobs, of which the first must end with `code`, and give them as one."""
     tool("jq")
     fake(fakes / "gh", FAKE_GH)
-    return lambda code=0: run_job("upgrade", "upgrade", code=code)
+
+    def run(code=0):
+        artifacts = Path(tempfile.mkdtemp(dir=tmp_path))
+        job = run_job("upgrade", "upgrade", code=code, artifacts=artifacts)
+        needs = {"needs.upgrade.outputs.title": job.outputs["title"]}
+        job.log += run_job("upgrade", "pull-request", needs, artifacts=artifacts).log
+        return job
+
+    return run
 
 
 @needs_linux_x86
@@ -106,6 +117,7 @@ def test_upgrade_keeps_one_pull_request(repository, standin, upgrade, fakes):
     assert (fakes / "title").read_text() == f"Upgrade PJRT to {standin.newer.tag}"
     assert "0.90" in (fakes / "body").read_text(encoding="utf-8")
     assert (fakes / "body").read_text(encoding="utf-8") in job.summary
+    assert "was not tested" in job.summary
     pushed = git(repository.path, "show", f"{BRANCH}:sub földer/{HEADER}")
     assert pushed == standin.newer.headers["xla/pjrt/c/pjrt_c_api.h"]
 
@@ -138,6 +150,36 @@ def test_upgrade_says_when_it_meets_a_conflict(project, repository, standin, upg
     assert "pjrt_c_api.h" in (fakes / "body").read_text(encoding="utf-8")
     assert "pjrt_c_api.h" in job.annotations[-1][2]
     assert git(repository.path, "diff", "main", BRANCH) == b""
+
+
+def test_the_pull_request_says_what_the_tests_found(project, repository, standin, upgrade, fakes):
+    config = project.read("pjrt-vendor.toml")
+    script = f"echo ::notice::from a test; touch litter; ! grep 'MINOR 90' {HEADER}"
+    project.configure(config, sh_test(script))
+    repository.commit({})
+    job = upgrade(code=1)
+    assert (fakes / "title").read_text() == f"Upgrade PJRT to {standin.newer.tag} (stopped: test)"
+    body = (fakes / "body").read_text(encoding="utf-8")
+    assert "#define PJRT_API_MINOR 90" in body
+    assert f"They pass at `{standin.current.tag} " in body
+    assert f"| `{standin.newer.commit[:10]}` |" in body
+    assert "did not finish" not in body
+    assert "notice" not in [level for level, _, _ in job.annotations]
+    assert [*job.artifacts.glob("upgrade/*.log")]
+    assert git(repository.path, "diff", "main", BRANCH) == b""
+
+
+def test_a_project_that_follows_a_branch_is_tested(project, repository, standin, upgrade, fakes):
+    source = f'[source]\nurl = "{standin.source_url}"\nbranch = "main"'
+    project.configure(source, ROOTS_CONFIG, sh_test(f"touch litter; grep 'MINOR 90' {HEADER}"))
+    project.run("upgrade", "--commit", standin.old.commit)
+    repository.commit({})
+    upgrade()
+    assert (fakes / "title").read_text() == f"Upgrade PJRT to {standin.newer.commit[:12]}"
+    assert "| `passed` |" in (fakes / "body").read_text(encoding="utf-8")
+    changed = git(repository.path, "diff", "--name-only", "main", BRANCH).decode()
+    assert HEADER in changed
+    assert "litter" not in changed
 
 
 def test_a_failing_commands_output_is_not_obeyed(project, repository, upgrade, fakes):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,12 +14,19 @@ _OPERATORS = {"&&": " and ", "||": " or ", "!": " not ", "cancelled()": "False"}
 
 
 class Job:
-    """`context` gives expressions their values, by dotted name. Other actions are not run."""
+    """`context` gives expressions their values, by dotted name. Other actions are not run.
 
-    def __init__(self, workspace, temp, context=(), env=()):
+    The artifact actions are imitated, with the folder `artifacts`.
+    """
+
+    def __init__(self, workspace, temp, context=(), env=(), artifacts=None):
         self.workspace, self.temp = Path(workspace), Path(temp)
         self.temp.mkdir(parents=True, exist_ok=True)
-        self.context = {"steps.python.outputs.python-path": sys.executable, **dict(context)}
+        self.context = {
+            "steps.python.outputs.python-path": sys.executable,
+            "runner.temp": str(temp),
+            **dict(context),
+        }
         self.env = {
             **os.environ,
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
@@ -27,6 +35,7 @@ class Job:
             "GITHUB_REF_NAME": "main",
             **dict(env),
         }
+        self.artifacts = artifacts
         self.status, self.log, self.summary = 0, "", ""
         #: The inputs of each action that the job would have used.
         self.used = {}
@@ -40,6 +49,8 @@ class Job:
 
     def run_workflow(self, workflow, name, skip=("Install pjrt-vendor",)):
         job = workflow["jobs"][name]
+        if "cancelled()" in job.get("if", "") and not self._holds(job["if"]):
+            return {}
         self.env |= self._expand_all(workflow["env"] | job.get("env", {}))
         steps = [step for step in job["steps"] if step.get("name") not in skip]
         self._run_steps(steps, workflow["defaults"]["run"]["working-directory"])
@@ -63,18 +74,28 @@ class Job:
 
         return eval(_TOKEN.sub(python, expression).strip())
 
+    def _holds(self, condition):
+        return self._evaluate(condition.removeprefix("${{").removesuffix("}}"))
+
     def _expand_all(self, table):
         return {name: self.expand(value) for name, value in table.items()}
 
     def _run_steps(self, steps, folder):
         for step in steps:
-            condition = step.get("if", "'always'").removeprefix("${{").removesuffix("}}")
-            if (self.status and "cancelled()" not in condition) or not self._evaluate(condition):
+            condition = step.get("if", "'always'")
+            if (self.status and "cancelled()" not in condition) or not self._holds(condition):
                 continue
             if "uses" in step:
-                self.used[step["uses"].split("@")[0]] = self._expand_all(step["with"])
+                self._use(step["uses"].split("@")[0], self._expand_all(step["with"]))
             else:
                 self._run_step(step, self.expand(step.get("working-directory", folder)))
+
+    def _use(self, action, inputs):
+        self.used[action] = inputs
+        if action == "actions/upload-artifact":
+            shutil.copytree(inputs["path"], self.artifacts / inputs["name"])
+        elif action == "actions/download-artifact":
+            shutil.copytree(self.artifacts / inputs["name"], inputs["path"])
 
     def _run_step(self, step, folder):
         scratch = Path(tempfile.mkdtemp(dir=self.temp))

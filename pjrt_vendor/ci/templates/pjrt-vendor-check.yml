@@ -16,6 +16,7 @@ jobs:
     outputs:
       matrix: ${{ steps.matrix.outputs.matrix }}
     steps:
+{checkout}
 {setup}
       - name: Check
         run: python -m pjrt_vendor.cli.action check
@@ -40,6 +41,7 @@ jobs:
     env:
       INPUT_PLUGINS: ${{ matrix.plugin }}
     steps:
+{checkout}
 {setup}
       - name: Name the cache
         id: cache

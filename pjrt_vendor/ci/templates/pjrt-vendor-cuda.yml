@@ -24,6 +24,7 @@ jobs:
         run: |
           echo "::error::Set the repository variable PJRT_VENDOR_CUDA_RUNNER to the label of a Linux runner with an NVIDIA GPU and its driver."
           exit 1
+{checkout}
 {setup}
       - name: Check
         run: python -m pjrt_vendor.cli.action check
