@@ -103,6 +103,8 @@ def _cause(project: Project, judge: Judge, good: Pin, bad: Pin) -> str:
             return "files"
         case True if project.config.plugins:
             return "plugin"
+        case None if not project.config.plugins:
+            return "files"
     return "unknown"
 
 

@@ -16,7 +16,7 @@ from pjrt_vendor.vendoring.pin import Pins
 from pjrt_vendor.vendoring.plan import Plan
 from pjrt_vendor.vendoring.trials.copy import open_copy
 from pjrt_vendor.vendoring.trials.result import TestResult
-from pjrt_vendor.vendoring.trials.trial import Run, Trials
+from pjrt_vendor.vendoring.trials.trial import Run, Trials, require_tests
 from pjrt_vendor.vendoring.trials.verdicts import Verdicts, verdict_of
 
 
@@ -24,6 +24,7 @@ def with_tests(
     outcome: Outcome, project: Project, upstream: Upstream, catalog: Catalog, session: Session
 ) -> Outcome:
     """Run every `[[test]]` in a copy that has the outcome's plan applied. A failure stops."""
+    require_tests(project)
     plan, pin = outcome.plan, outcome.new
     before = _at_stake(project, plan)
     with open_copy(project.root, session) as copy:

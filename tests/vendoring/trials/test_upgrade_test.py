@@ -1,7 +1,6 @@
 """`upgrade --test`."""
 
 import os
-import re
 import sys
 from pathlib import Path
 
@@ -64,8 +63,7 @@ def test_nothing_is_written_until_the_tests_pass(world, workspace, tmp_path):
     assert "second" in workspace.read(HEADER)
     workspace.run("check")
 
-    listed = workspace.run("cache", "list").out
-    assert re.search(rf"\btest +{re.escape(str(workspace.root))}", listed), listed
+    assert f"the test copy of {workspace.root}" in workspace.run("cache", "list").out
     workspace.run("cache", "prune", "--all")
     assert not [*workspace.cache.rglob("pjrt-vendor.toml")]
 
