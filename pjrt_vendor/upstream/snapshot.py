@@ -7,7 +7,7 @@ is a fact about that repository, and is cached for it alone.
 import hashlib
 import re
 import threading
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from pjrt_vendor.core.cache import recall, remember
@@ -29,6 +29,8 @@ class Upstream:
     def __init__(self, url: str, session: Session) -> None:
         self.repository = Repository(url, session)
         self.session = session
+        #: Gives the paths that may be wanted at a commit, to fetch along with the first that is.
+        self.guess: Callable[[Snapshot], Iterable[str]] = lambda snapshot: ()
         self._folder = f"git/repositories/{sha256(encode(self.repository.name))[:32]}"
         self._blobs: dict[str, bytes] = {}
         self._snapshots: dict[str, Snapshot] = {}
@@ -44,16 +46,14 @@ class Upstream:
                 self._snapshots[commit] = Snapshot(self, commit, ids, peeled.decode() or None)
         return self._snapshots[commit]
 
-    def blobs(self, ids: Collection[str]) -> dict[str, bytes]:
-        """The content of files, by id. All that the cache lacks are fetched in one request."""
+    def blobs(self, ids: Collection[str], guesses: Iterable[str] = ()) -> dict[str, bytes]:
+        """The content of files, by id. All that the cache lacks are fetched in one request.
+
+        `guesses` may be wanted next. They join that request, and never cause one.
+        """
         with self._one_thread_for(frozenset(ids)):
-            for blob in ids:
-                if blob not in self._blobs:
-                    data = recall(f"git/blobs/{blob}")
-                    if data is not None and blob_id(data) == blob:
-                        self._blobs[blob] = data
-            if missing := sorted({blob for blob in ids if blob not in self._blobs}):
-                self._fetch_blobs(missing)
+            if missing := self._uncached(ids):
+                self._fetch_blobs(missing, [] if self.repository.is_clone else guesses)
         return {blob: self._blobs[blob] for blob in ids}
 
     def commit_times(self, commits: Collection[str]) -> dict[str, int]:
@@ -123,10 +123,20 @@ class Upstream:
         self.remember(f"trees/{commit}", entry)
         return entry
 
-    def _fetch_blobs(self, ids: list[str]) -> None:
+    def _uncached(self, ids: Iterable[str]) -> list[str]:
+        """Load these files from the cache, and list those that it lacks."""
+        unloaded = {blob for blob in ids if blob not in self._blobs}
+        for blob in unloaded:
+            data = recall(f"git/blobs/{blob}")
+            if data is not None and blob_id(data) == blob:
+                self._blobs[blob] = data
+        return sorted(blob for blob in unloaded if blob not in self._blobs)
+
+    def _fetch_blobs(self, ids: list[str], guesses: Iterable[str]) -> None:
+        wants = sorted({*ids, *self._uncached(guesses)})
         what = f"{len(ids)} of XLA's files"
-        with self.repository.open(what, ids, leave_out="blob:none") as found:
-            fetched = found.read(ids)
+        with self.repository.open(what, wants, leave_out="blob:none") as found:
+            fetched = found.read(wants)
         if missing := [blob for blob in ids if blob not in fetched]:
             raise incomplete(self.repository.url, f"the content of a file (blob {missing[0]})")
         for blob, data in fetched.items():
@@ -164,7 +174,8 @@ class Snapshot:
     def read(self, paths: Iterable[str]) -> dict[str, bytes]:
         """The content of those of `paths` that exist."""
         ids = {path: blob for path in paths if (blob := self.ids.get(include_path(path)))}
-        contents = self.upstream.blobs(ids.values())
+        guesses = (self.ids[path] for path in self.upstream.guess(self) if path in self.ids)
+        contents = self.upstream.blobs(ids.values(), guesses)
         return {path: contents[blob] for path, blob in ids.items()}
 
     def api_version(self) -> str | None:

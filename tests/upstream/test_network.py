@@ -10,10 +10,12 @@ import pytest
 
 from pjrt_vendor.core import git as git_process
 from pjrt_vendor.core.errors import OutsideError
+from pjrt_vendor.core.session import Session
+from pjrt_vendor.upstream.snapshot import Upstream
 from tests.support.cli import COMMAND
 from tests.support.git_server import cut, stall, unavailable
 from tests.support.repos import git
-from tests.support.world import API, FIRST, ROOTS, SECOND
+from tests.support.world import API, FFI, FIRST, ROOTS, SECOND
 
 
 @pytest.fixture
@@ -161,6 +163,16 @@ def test_pull_requests_are_never_listed(world, remote, workspace):
     for target in (["--commit", "main"], ["--latest"], ["--commit", "refs/pull/7/head"]):
         workspace.run("upgrade", *target)
     assert remote.sent < len(pulls) / 10
+
+
+def test_guessed_files_join_a_request_and_never_cause_one(world, server, tmp_path, monkeypatch):
+    monkeypatch.setenv("PJRT_VENDOR_CACHE", str(tmp_path / "cache"))
+    upstream = Upstream(f"{server.url}/xla", Session())
+    upstream.guess = lambda snapshot: [FFI, "absent.h"]
+    assert upstream.at(world.first).read([API]) == {API: FIRST[API].encode()}
+    upstream.guess = lambda snapshot: ["LICENSE"]
+    assert upstream.at(world.first).read([FFI]) == {FFI: FIRST[FFI].encode()}
+    assert server.connections == 2
 
 
 def test_short_id_and_adoption_from_a_url(world, remote, workspace):
