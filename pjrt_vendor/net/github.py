@@ -84,15 +84,15 @@ def _sha256(digest: str) -> str | None:
 
 def _remote(url: str, session: Session, accept: str) -> http.Remote:
     headers = {"Accept": accept, "X-GitHub-Api-Version": "2022-11-28"}
-    if token() and (reason := _reason_to_withhold_token(url)):
+    if token() and (reason := reason_to_withhold_token(url)):
         _warn_once(session, reason)
     elif token():
         headers["Authorization"] = f"Bearer {token()}"
     return http.Remote(url, headers)
 
 
-def _reason_to_withhold_token(url: str) -> str | None:
-    """A config may be a stranger's, so only the user's environment can name a host for it."""
+def reason_to_withhold_token(url: str) -> str | None:
+    """Why the token must not go to a URL. A config may be a stranger's, so it has no say."""
     host, port = _address(url)
     named = [os.environ.get(name, "").strip() for name in ("GH_HOST", "GITHUB_API_URL")]
     trusted = {_address(text) for text in ("api.github.com", *named) if text}

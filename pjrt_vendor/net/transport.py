@@ -1,5 +1,6 @@
 """Send each request through the right proxy, and give up on a server that is too slow."""
 
+import contextlib
 import ipaddress
 import ssl
 import time
@@ -62,14 +63,16 @@ def proxy_for(url: httpx.URL) -> str | None:
 def _covers(entry: str, url: httpx.URL) -> bool:
     """Whether an entry of NO_PROXY applies: an address, a range, a domain, or one with a port."""
     entry = entry.removeprefix(f"{url.scheme}://").removeprefix("all://").rstrip("/")
-    try:
-        network = ipaddress.ip_network(entry.replace("[", "").replace("]", ""), strict=False)
-        if "]:" not in entry:
+    if "]:" not in entry:
+        with contextlib.suppress(ValueError):
+            network = ipaddress.ip_network(entry.replace("[", "").replace("]", ""), strict=False)
             return ipaddress.ip_address(url.host) in network
-    except ValueError:
-        pass
-    domain = {"no": entry.replace("*.", ".")}
-    return bool(urllib.request.proxy_bypass_environment(url.netloc.decode(), domain))  # type: ignore[attr-defined]
+    host = f"[{url.host}]" if ":" in url.host else url.host
+    port = url.port or (443 if url.scheme == "https" else 80)
+    domain = entry.lower().lstrip("*.")
+    return entry == "*" or any(
+        f".{name}".endswith(f".{domain}") for name in (host, f"{host}:{port}")
+    )
 
 
 class _Body(httpx.SyncByteStream):

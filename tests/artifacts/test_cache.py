@@ -2,10 +2,14 @@
 
 import os
 import shutil
+import subprocess
+import sys
 import time
 import zlib
+from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from tests.support.archives import fetch, library, link, plugin_archive, tar_gz
 from tests.support.repos import Repo
@@ -40,7 +44,8 @@ def test_a_damaged_entry_heals_offline(project, name):
     path = fetch(project)
     DAMAGE[name](path)
     assert "damaged" in project.run("fetch-artifacts", "--offline").err
-    assert (path.read_bytes(), (path.parent / "sibling").read_bytes()) == (library(), b"abc")
+    assert path.read_bytes() == library()
+    assert (path.parent / "sibling").read_bytes() == b"abc"
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs symlinks")
@@ -63,7 +68,8 @@ def test_a_cache_that_was_copied_is_still_a_hit(project, tmp_path):
     fetch(project)
     copy = shutil.copytree(project.cache, tmp_path / "restored", copy_function=shutil.copy)
     outcome = project.run("fetch-artifacts", "--offline", env={"PJRT_VENDOR_CACHE": str(copy)})
-    assert (outcome.out.startswith(str(copy)), outcome.err) == (True, "")
+    assert outcome.out.startswith(str(copy))
+    assert outcome.err == ""
 
 
 @pytest.mark.skipif(os.name == "nt" or os.geteuid() == 0, reason="permissions must bind")
@@ -77,7 +83,8 @@ def test_a_read_only_cache_serves_what_it_has(project):
 def test_a_cache_that_cannot_be_written_is_named(project):
     project.cache.write_text("a file")
     error = project.error("fetch-artifacts", code=3)
-    assert (error["code"], str(project.cache) in error["message"]) == ("disk", True)
+    assert error["code"] == "disk"
+    assert str(project.cache) in error["message"]
     assert "PJRT_VENDOR_CACHE" in error["hint"]
 
 
@@ -120,6 +127,37 @@ def test_prune_all_touches_nothing_foreign(project, tmp_path):
     assert project.run("cache", "list", "--json").json["size"] == size
     assert project.run("cache", "prune", "--all", "--json").json["size"] == size
     assert files() == foreign
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Linux locks a running program's file")
+def test_prune_leaves_a_loaded_plugin_whole(project, site):
+    """A running program cannot be opened for writing, just as a loaded DLL cannot on Windows."""
+    program = Path(shutil.which("sh")).read_bytes()
+    site.files["/cpu.tar.gz"] = tar_gz({"a.txt": b"a", "pjrt.dll": program, "z.txt": b"z"})
+    path = fetch(project)
+    with subprocess.Popen(["sh"], executable=path, stdin=subprocess.PIPE):
+        assert "a program is using its pjrt.dll" in project.run("cache", "prune", "--all").err
+        assert project.run("fetch-artifacts", "--offline").err == ""
+    assert names(project, "prune", "--all") == ["cpu.tar.gz"]
+
+
+def test_test_copies_are_listed_and_pruned(workspace):
+    for key, project, days in (("a" * 16, "old", 31), ("b" * 16, "new", 0), ("c" * 16, "held", 31)):
+        marker = workspace.cache / "trials" / key / "project.txt"
+        (marker.parent / "copy").mkdir(parents=True)
+        (marker.parent / "copy" / "built").write_bytes(b"12345")
+        (marker.parent / "copy" / "built").chmod(0o444)
+        (marker.parent / "copy").chmod(0o555)
+        marker.write_text(project)
+        os.utime(marker, (0, time.time() - days * 24 * 3600))
+    (workspace.cache / "trials" / ("d" * 16)).mkdir()
+    newest = workspace.run("cache", "list", "--json").json["entries"][0]
+    assert newest["kind"] == "test"
+    assert newest["size"] == len("12345new")
+    with FileLock(workspace.cache / "trials" / f"{'c' * 16}.lock"):
+        assert names(workspace, "prune") == ["the test copy of old"]
+    assert names(workspace, "prune", "--all") == ["the test copy of held", "the test copy of new"]
+    assert [path.name for path in workspace.cache.glob("trials/*/")] == ["d" * 16]
 
 
 def test_an_absent_cache_is_empty_and_is_not_made(workspace):

@@ -47,13 +47,16 @@ def test_the_first_download_gives_the_hash_and_the_second_needs_no_network(proje
     assert again.json["plugins"] == [
         {"name": "cpu", "platform": HOST, "path": first.out.strip(), "sha256": locked_hash(project)}
     ]
-    assert (again.err, len(github.requests), project.snapshot()) == ("", 1, before)
+    assert again.err == ""
+    assert len(github.requests) == 1
+    assert project.snapshot() == before
 
 
 def test_locked_refuses_a_plugin_with_no_hash(project, github):
     before = project.snapshot()
     assert project.error("fetch-artifacts", "--locked")["code"] == "not-locked"
-    assert (project.snapshot(), github.requests) == (before, [])
+    assert project.snapshot() == before
+    assert github.requests == []
 
 
 @pytest.mark.parametrize(
@@ -66,7 +69,8 @@ def test_a_wrong_hash_installs_nothing(project, github, served):
     error = project.error("fetch-artifacts")
     assert error["code"] == "hash-mismatch"
     assert sha256(served) in error["message"]
-    assert (cached_libraries(project), locked_hash(project)) == ([], sha256(plugin_archive()))
+    assert cached_libraries(project) == []
+    assert locked_hash(project) == sha256(plugin_archive())
 
 
 def test_platforms_in_any_spelling(project):
@@ -87,7 +91,8 @@ def test_a_plugin_for_other_hosts_is_skipped_unless_named(project):
 def test_every_command_says_the_same_of_an_unknown_plugin(project, command):
     for hint in ("Did you mean cpu?", "Add a table such as [plugins.cpu]."):
         error = project.error(*command, "cpo", code=2)
-        assert (error["code"], error["hint"]) == ("unknown-plugin", hint)
+        assert error["code"] == "unknown-plugin"
+        assert error["hint"] == hint
         assert error["message"].startswith("pjrt-vendor.toml has no plugin cpo")
         project.configure("")
     assert project.error(*command, code=2)["code"] == "unknown-plugin"
@@ -102,7 +107,8 @@ def test_a_release_plugin_needs_a_pin(project):
 def test_one_failure_keeps_the_other_hashes(project, github):
     del github.storage.files[f"/v1.0.0/{ASSET}"]
     error = project.error("fetch-artifacts", "--all-platforms", code=3)
-    assert (error["code"], ASSET in error["message"]) == ("not-found", True)
+    assert error["code"] == "not-found"
+    assert ASSET in error["message"]
     assert list(project.lock["plugins"]["cpu"]) == [OTHER]
 
 
@@ -130,6 +136,22 @@ def test_one_platform_from_a_url_whose_secrets_stay_out_of_the_lock(project, git
     outcome = project.run("fetch-artifacts", "--all-platforms", "-v")
     assert {Path(line).read_bytes() for line in outcome.out.splitlines()} == {library(), library(4)}
     assert "hunter2" not in project.read("pjrt-vendor.lock") + outcome.err
+
+
+def test_a_platform_table_without_a_source_stays_held_back(project, github):
+    github.publish("v0.9.0", ASSET, tar_gz({"a.so": library(2), "b.so": library(3)}))
+    table = f'[plugins.cpu]\nrelease = "v0.9.0"\n[plugins.cpu.platform.{HOST}]\nlibrary = "b.so"'
+    project.configure(github.config(), table)
+    assert fetch(project).read_bytes() == library(3)
+
+
+@pytest.mark.parametrize(
+    ("keys", "problem"),
+    [('commit = "a4df377"', "goes only with"), ('path = "a"\ncommit = "main"', "7 to 40")],
+)
+def test_a_commit_is_that_of_a_wheel_url_or_path(workspace, keys, problem):
+    workspace.configure("[plugins.cpu]", keys)
+    assert problem in workspace.error("fetch-artifacts", code=2)["message"]
 
 
 def test_a_url_value_that_the_pin_lacks_is_named(workspace, site):
@@ -223,7 +245,8 @@ def test_a_pin_that_moves_during_the_download_is_left_alone(project, github):
         lambda request: (pin(project, "v2.0.0"), github.storage.answer(request))
     ]
     fetch(project)
-    assert (project.lock["releases"], locked_hash(project)) == ({"release": "v2.0.0"}, None)
+    assert project.lock["releases"] == {"release": "v2.0.0"}
+    assert locked_hash(project) is None
 
 
 def test_plugin_path(project):
@@ -253,7 +276,8 @@ def upstream(workspace, github, tmp_path):
 def test_upgrade_locks_digests_without_downloading(workspace, github, upstream):
     upstream("[plugins.cpu]\n[plugins.old]\nbackend = 'cpu'\nrelease = 'v1.0.0'")
     workspace.run("upgrade", "--release", "v1.0.0")
-    assert (len(github.api_calls), github.storage.requests) == (1, [])
+    assert len(github.api_calls) == 1
+    assert github.storage.requests == []
     assert set(workspace.lock["plugins"]["cpu"]) == {HOST, OTHER}
     assert locked_hash(workspace, platform=OTHER) is None
     workspace.run("upgrade", "--release", "v2.0.0")
@@ -263,7 +287,8 @@ def test_upgrade_locks_digests_without_downloading(workspace, github, upstream):
     before, calls = workspace.snapshot(), len(github.api_calls)
     for command in ("sync", "check", "fetch-artifacts"):
         workspace.run(command)
-    assert (workspace.snapshot(), len(github.api_calls)) == (before, calls)
+    assert workspace.snapshot() == before
+    assert len(github.api_calls) == calls
 
 
 def test_upgrade_goes_on_when_the_api_fails(workspace, github, upstream):

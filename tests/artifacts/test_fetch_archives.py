@@ -64,7 +64,8 @@ def test_a_bare_library_from_a_url(workspace, site):
     site.files = {"/my plugin.so": library(), "/page.so": b"<!DOCTYPE html>"}
     workspace.configure(f'[plugins.cpu]\nurl = "{site.url}/my%20plugin.so"')
     path = fetch(workspace)
-    assert (path.name, path.read_bytes()) == ("my plugin.so", library())
+    assert path.name == "my plugin.so"
+    assert path.read_bytes() == library()
     workspace.edit("pjrt-vendor.toml", "my%20plugin", "page")
     assert "web page" in workspace.error("fetch-artifacts")["message"]
 
@@ -101,7 +102,8 @@ ESCAPES = {
 @pytest.mark.parametrize("name", ESCAPES)
 def test_a_member_that_leaves_the_folder_is_refused(workspace, tmp_path, name):
     assert offer(workspace, ESCAPES[name]).error("fetch-artifacts")["code"] == "unsafe-path"
-    assert (cached_libraries(workspace), list(tmp_path.rglob("escaped"))) == ([], [])
+    assert cached_libraries(workspace) == []
+    assert list(tmp_path.rglob("escaped")) == []
 
 
 @needs_links
@@ -131,7 +133,8 @@ def _zip_that_claims(size, count):
 )
 def test_limits(workspace, make, limit):
     error = offer(workspace, make()).error("fetch-artifacts")
-    assert (error["code"], limit in error["message"]) == ("too-large", True)
+    assert error["code"] == "too-large"
+    assert limit in error["message"]
 
 
 def test_a_download_past_the_limit_is_refused_unread(workspace, site):
@@ -175,7 +178,8 @@ def test_the_plugin_is_told_by_its_name(tmp_path, backend, plugin, others):
 def test_library_settles_a_doubt(workspace):
     data = tar_gz({"x/a.so": library(1), "x/b.so": library(2)})
     error = offer(workspace, data).error("fetch-artifacts", code=2)
-    assert (error["code"], error["message"].split()[-2:]) == ("no-library", ["x/a.so", "x/b.so"])
+    assert error["code"] == "no-library"
+    assert error["message"].split()[-2:] == ["x/a.so", "x/b.so"]
     assert fetch(offer(workspace, data, more='library = "b.*"')).read_bytes() == library(2)
 
 

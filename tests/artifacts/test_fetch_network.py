@@ -79,7 +79,8 @@ def test_a_download_that_cannot_be_resumed_starts_again(project, github, quirk):
     setattr(github.storage, quirk, False)
     github.storage.faults = [github.storage.cut(100_000)]
     assert fetch(project).read_bytes() == library()
-    assert (locked_hash(project), ranges(github.storage)[-1]) == (sha256(plugin_archive()), None)
+    assert locked_hash(project) == sha256(plugin_archive())
+    assert ranges(github.storage)[-1] is None
 
 
 @pytest.mark.parametrize(
@@ -148,7 +149,8 @@ def test_a_damaged_start_is_downloaded_again(project, github, interrupt, has_has
 def test_a_truncated_file_never_enters_the_cache(project, github):
     github.storage.files[FILE] = plugin_archive()[:-4]
     assert project.error("fetch-artifacts")["code"] == "bad-archive"
-    assert (cached_libraries(project), locked_hash(project)) == ([], None)
+    assert cached_libraries(project) == []
+    assert locked_hash(project) is None
 
 
 @pytest.mark.parametrize("has_hash", [True, False])
@@ -176,7 +178,8 @@ def test_of_two_racing_installs_one_downloads(project, github, tmp_path, has_has
             contested.set()
             assert second.communicate()[0].strip() == str(first.result())
     assert "waiting for another download" in note
-    assert (len(github.storage.requests), rival.lock) == (1, project.lock)
+    assert len(github.storage.requests) == 1
+    assert rival.lock == project.lock
 
 
 def test_downloads_run_in_parallel(project, github):
@@ -197,7 +200,8 @@ def test_no_api_call_when_locked(with_api, github):
     fetch(with_api)
     with_api.run("cache", "prune", "--all")
     fetch(with_api, env={"GITHUB_TOKEN": TOKEN})
-    assert (len(github.api_calls), len(github.storage.requests)) == (1, 2)
+    assert len(github.api_calls) == 1
+    assert len(github.storage.requests) == 2
     assert [request.headers["Authorization"] for request in github.requests] == [None] * 3
 
 
@@ -208,13 +212,15 @@ def test_a_rate_limit_is_named_with_its_reset_time(with_api, github, code):
     (warning,) = with_api.run("fetch-artifacts", "--json").json["warnings"]
     assert time.strftime("rate limit, which resets at %H:%M:%S UTC", time.gmtime(reset)) in warning
     assert "GITHUB_TOKEN" in warning
-    assert (len(github.api_calls), locked_hash(with_api)) == (1, sha256(plugin_archive()))
+    assert len(github.api_calls) == 1
+    assert locked_hash(with_api) == sha256(plugin_archive())
 
 
 def test_a_short_rate_limit_is_waited_out(with_api, github):
     github.faults = [status(403, retry_after=1)]
     err = with_api.run("fetch-artifacts").err
-    assert ("trying again in 1 s" in err, "as published" in err) == (True, True)
+    assert "trying again in 1 s" in err
+    assert "as published" in err
 
 
 def test_a_tag_with_no_release_costs_one_request(with_api, github):
@@ -237,6 +243,38 @@ def test_a_private_asset_comes_by_token_which_stays_with_its_host(with_api, gith
         assert secret not in outcome.out + outcome.err + written.decode("latin-1")
 
 
+def test_a_config_alone_cannot_name_a_host_for_the_token(with_api, github):
+    with_api.env["GITHUB_TOKEN"] = TOKEN
+    (warning,) = with_api.run("fetch-artifacts", "--json").json["warnings"]
+    assert "not sent to 127.0.0.1" in warning
+    assert "GH_HOST" in warning
+    assert {request.headers["Authorization"] for request in github.requests} == {None}
+    for env in ({"GH_HOST": "127.0.0.1"}, {"GITHUB_API_URL": f"{github.url}/api/v3"}):
+        pin(with_api)
+        github.requests.clear()
+        assert with_api.run("fetch-artifacts", "--json", env=env).json["warnings"] == []
+        assert github.requests[0].headers["Authorization"] == f"Bearer {TOKEN}"
+
+
+@pytest.mark.parametrize(
+    ("named", "url", "is_sent"),
+    [
+        ("", "https://API.github.com/repos/a/b", True),
+        ("", "http://api.github.com/repos/a/b", False),
+        ("", "https://api.github.com.evil.test/repos/a/b", False),
+        ("", "https://api.github.com@evil.test/repos/a/b", False),
+        ("", "https://[/repos/a/b", False),
+        ("Git.Corp.test", "https://git.corp.test/api/v3/repos/a/b", True),
+        ("git.corp.test", "https://other.corp.test/api/v3/repos/a/b", False),
+        ("git.corp.test:8443", "https://git.corp.test:9443/api/v3/repos/a/b", False),
+        ("corp.ghe.com", "https://api.corp.ghe.com/repos/a/b", True),
+    ],
+)
+def test_which_hosts_get_the_token(monkeypatch, named, url, is_sent):
+    monkeypatch.setenv("GH_HOST", named)
+    assert (api.reason_to_withhold_token(url) is None) == is_sent
+
+
 @pytest.fixture
 def secure_site(workspace, tool, tmp_path):
     """A site with a certificate that only `ca.pem` vouches for, and a project that uses it."""
@@ -254,7 +292,8 @@ def secure_site(workspace, tool, tmp_path):
 @pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"])
 def test_a_private_ca(workspace, secure_site, tmp_path, variable):
     error = workspace.error("fetch-artifacts", code=3)
-    assert (error["code"], "SSL_CERT_FILE" in error["hint"]) == ("tls", True)
+    assert error["code"] == "tls"
+    assert "SSL_CERT_FILE" in error["hint"]
     assert fetch(workspace, env={variable: str(tmp_path / "ca.pem")}).read_bytes() == library()
 
 
@@ -280,7 +319,8 @@ def test_an_authenticated_proxy(workspace, secure_site, tmp_path):
     with serve(Proxy(secure_site, "me:p@ss")) as proxy:
         for url in (proxy.url.replace("//", "//me:wr0ng@"), "gopher://me:wr0ng@127.0.0.1"):
             refused = workspace.run("fetch-artifacts", "-v", code=3, env={"https_proxy": url})
-            assert ("proxy" in refused.err, "wr0ng" in refused.err) == (True, False)
+            assert "proxy" in refused.err
+            assert "wr0ng" not in refused.err
         env = {"https_proxy": proxy.url.replace("//", "//me:p%40ss@")}
         assert fetch(workspace, env=env).read_bytes() == library()
     assert [request.command for request in proxy.requests] == ["CONNECT"] * 2

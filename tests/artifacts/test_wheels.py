@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 
 import pytest
@@ -15,7 +16,9 @@ from pjrt_vendor.net import http
 from pjrt_vendor.net.index import wheels_on
 from tests.support import material
 from tests.support.archives import HOST, fetch, library, locked_hash, zipped
+from tests.support.repos import ReleasesRepo, Repo
 from tests.support.server import Site, serve, status
+from tests.support.tiny_plugins import unpacked
 
 ANY = "my_pjrt-1.0-py3-none-any.whl"
 
@@ -100,7 +103,64 @@ def test_the_locked_wheel_stays_when_a_newer_one_comes(project, site):
     project.run("sync")
     project.run("cache", "prune", "--all")
     assert "yanked" in project.run("fetch-artifacts", "--locked").err
-    assert (assets(project), locked_hash(project)) == ({HOST: ANY}, sha256(wheel(ANY)))
+    assert assets(project) == {HOST: ANY}
+    assert locked_hash(project) == sha256(wheel(ANY))
+
+
+def test_a_platform_table_without_a_source_keeps_the_wheel(project, site):
+    publish(site, ANY)
+    table = f'[plugins.cpu.platform.{HOST}]\nlibrary = "pjrt_plugin.so"'
+    project.configure(project.read("pjrt-vendor.toml"), table)
+    assert fetch(project).name == "pjrt_plugin.so"
+    assert project.lock["plugins"]["cpu"][HOST]["source"] == "wheel My.PJRT"
+
+
+def test_a_wheel_moves_with_the_pin_once_the_index_has_it(project, site, tmp_path):
+    xla, releases = Repo(tmp_path / "xla"), ReleasesRepo(tmp_path / "releases")
+    for tag in ("v1.0", "v2.0", "v3.0"):
+        releases.release(tag, xla.commit({"a.h": tag}), [])
+    publish(site, ANY, ANY.replace("1.0", "2.0"))
+    project.configure(
+        f'[source]\nurl = "{xla.url}"\n[releases]\nurl = "{releases.url}"',
+        '[plugins.cpu]\nwheel = "my-pjrt=={plugin_version}"',
+    )
+    project.run("upgrade", "--release", "v1.0")
+    assert set(assets(project).values()) == {ANY}
+    project.run("upgrade", "--latest")
+    assert project.lock["plugins"]["cpu"][HOST]["source"] == "wheel my-pjrt==2.0"
+    assert fetch(project, "--locked").read_bytes().endswith(b"2.0-py3-none-any.whl")
+    assert site.url not in project.read("pjrt-vendor.lock")
+
+
+def test_sync_says_when_no_platform_has_the_wheel(project, site):
+    publish(site, ANY)
+    project.edit("pjrt-vendor.toml", "My.PJRT", "my-pjrt==7")
+    (warning,) = project.run("sync", "--json").json["warnings"]
+    assert "plugin cpu is not locked yet" in warning
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="places pip's files by XDG variables")
+@pytest.mark.parametrize("pip", ["pip==23.2.1", "pip==25.3"])
+def test_pips_files_add_up_as_they_do_for_pip(project, pip):
+    """Newer pips list each file's settings by the file's name, whatever its precedence."""
+    project.write("z/pip/pip.conf", "[global]\nindex-url = file:///site\nuser = 1\nquiet = 2")
+    project.write("a/pip/pip.conf", "[global]\nindex-url = file:///me\n[install]\nno-index = 1")
+    project.write("m/pip/pip.conf", "[download]\nextra-index-url =\n  file:///b\n  file:///c")
+    script = "from pjrt_vendor.net.pip_config import index_urls; print(*index_urls())"
+    project.env = {
+        "PYTHONPATH": str(unpacked(pip)),
+        "XDG_CONFIG_DIRS": f"{project.root / 'z'}:{project.root / 'm'}",
+        "XDG_CONFIG_HOME": str(project.root / "a"),
+    }
+    urls = project.run(command=[sys.executable, "-c", script]).out.split()
+    assert urls == ["file:///me", "file:///b", "file:///c"]
+
+
+def test_without_settings_the_index_is_pips_default(project):
+    script = "from pjrt_vendor.net.pip_config import index_urls; print(*index_urls())"
+    del project.env["PIP_INDEX_URL"]
+    (url,) = project.run(command=[sys.executable, "-c", script]).out.split()
+    assert re.fullmatch(r"https://[\w.]+/simple", url)
 
 
 def test_a_yanked_wheel_needs_an_exact_pin(project, site):

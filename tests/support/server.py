@@ -84,6 +84,22 @@ def status(code, **headers):
     return lambda request: request.reply(code, headers=named)
 
 
+def without_length(body):
+    """A fault: answer as HTTP/1.0 may, so that only the closed connection marks the end."""
+    return lambda request: request.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + body)
+
+
+def endless(start, piece, pause):
+    """A fault: send the raw `start`, then `piece` after each pause until the client hangs up."""
+
+    def fault(request):
+        request.wfile.write(start)
+        while not select.select([request.connection], [], [], pause)[0]:
+            request.wfile.write(piece)
+
+    return fault
+
+
 def basic(login):
     return "Basic " + base64.b64encode(login.encode()).decode()
 
