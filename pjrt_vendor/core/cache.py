@@ -6,7 +6,7 @@ from pathlib import Path
 
 def cache_dir() -> Path:
     if folder := os.environ.get("PJRT_VENDOR_CACHE"):
-        return Path(folder).expanduser().absolute()
+        return Path(os.path.expanduser(folder)).absolute()  # noqa: PTH111 (Path's can raise)
     import platformdirs
 
     return platformdirs.user_cache_path("pjrt-vendor", appauthor=False)

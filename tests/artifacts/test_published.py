@@ -75,13 +75,14 @@ def test_only_a_url_without_secrets_is_given_out(opened, source, url, name):
 
 
 def test_another_makers_assets_are_named_by_download_url(opened, github):
+    name = "{backend}{plugin_version}_{os}_{arch}"
     tables = f"""
         [releases]
         kind = "git"
         url = "releases"
         commit_file = "COMMIT"
         api_url = "{github.url}/api"
-        download_url = "{github.url}/download/{{release}}/{{backend}}{{plugin_version}}_{{os}}_{{arch}}"
+        download_url = "{github.url}/download/{{release}}/{name}"
         [plugins.cpu]
         release = "v0.9"
     """
