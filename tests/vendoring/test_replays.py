@@ -105,7 +105,7 @@ def test_gopjrt_gets_its_flattened_header_and_protos(real):
         "[[rewrite]]\nfile = 'xla/tsl/protobuf/dnn.proto'",
         "pattern = 'option go_package = \".*\";'\nreplace = ''",
     )
-    for xla_commit, their_commit in {"9300390044": "5db8c35^", "f0d688afaf": "5db8c35"}.items():
+    for xla_commit, their_commit in {"a6773d98e9": "5db8c35^", "f0d688afaf": "5db8c35"}.items():
         real.run("upgrade", "--commit", xla_commit)
         listed = git(gopjrt, "ls-tree", "-r", "--name-only", their_commit).decode().split()
         paths = [path for path in listed if path.endswith((".proto", "/pjrt_c_api.h"))]
