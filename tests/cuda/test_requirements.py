@@ -97,7 +97,7 @@ def test_they_are_the_cuda_plugins_and_not_the_pins(workspace, standin):
     [
         (None, "no-lock"),
         ("", "no-cuda"),
-        ('[cuda]\ncuda = "13.0.2"\ncudnn = "9\\n--pre"', "lock"),
+        ('releases.release = "v1"\n[cuda]\ncuda = "13.0.2"\ncudnn = "9\\n--pre"', "lock"),
     ],
 )
 def test_a_lock_that_cannot_answer(workspace, lock, code):
