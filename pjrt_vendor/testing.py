@@ -8,10 +8,10 @@ from pjrt_vendor.core.session import Session
 from pjrt_vendor.diagnose.arrays import dlpack
 from pjrt_vendor.diagnose.arrays.array import Array
 from pjrt_vendor.diagnose.arrays.signature import checked_program
-from pjrt_vendor.diagnose.doctor.running import trouble
-from pjrt_vendor.diagnose.host.libraries import plugin_variables
-from pjrt_vendor.diagnose.probe import probe
-from pjrt_vendor.diagnose.probe_job import NO_HEADER, NO_HEADER_HINT, probe_job
+from pjrt_vendor.diagnose.doctor.programs import BUILT_IN
+from pjrt_vendor.diagnose.doctor.running import check_run
+from pjrt_vendor.diagnose.probe.prepare import NO_HEADER, NO_HEADER_HINT, prepare_probe
+from pjrt_vendor.diagnose.probe.program import run_program
 from pjrt_vendor.diagnose.target import find_target
 from pjrt_vendor.project.project import find_project
 
@@ -36,17 +36,17 @@ def run(
     named = [(name, Array(*dlpack.read(array, name))) for name, array in by_name.items()]
     code = checked_program(_code(program, session.folder), named)
     project = find_project(session.folder, session)
-    library = find_target(project, plugin, session).path
-    variables = plugin_variables(library)
-    job = probe_job(project, library, code, [array for _, array in named])
-    if job is None:
+    target = find_target(project, plugin, session)
+    probe = prepare_probe(project, target, timeout)
+    if not probe.bindings:
         raise UsageError(NO_HEADER, hint=NO_HEADER_HINT, code="no-header")
-    report = probe(library, job, variables, timeout)
-    if report.results is None:
-        *warnings, failure = trouble(report)
-        lines = [f"{library.name}: {failure.detail}", *(check.detail for check in warnings)]
+    outcome = run_program(probe, code, [array for _, array in named])
+    if outcome.results is None:
+        checks = check_run(outcome, BUILT_IN, target, timeout)
+        *warnings, failure = (check for check in checks if check.status != "ok")
+        lines = [f"{target.path.name}: {failure.detail}", *(check.detail for check in warnings)]
         raise FindingError("\n".join(lines), hint=failure.hint, code="will-not-run")
-    return list(report.results)
+    return list(outcome.results)
 
 
 def _code(program: str | bytes | os.PathLike[str], folder: Path) -> bytes:

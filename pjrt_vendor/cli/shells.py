@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from pathlib import PurePath
+from pathlib import PurePath, PureWindowsPath
 
 from pjrt_vendor.core.errors import UsageError, did_you_mean
 
@@ -29,7 +29,15 @@ def _running_shell() -> str:
         return PurePath(os.environ.get("SHELL") or os.environ.get("COMSPEC", "")).stem.lower()
 
 
-def assignment(dialect: str, name: str, value: str) -> str:
+def _msys_path(folder: str) -> str:
+    """A Windows folder as Git Bash and MSYS2 want it on their PATH: `C:\\x` is `/c/x`."""
+    path = PureWindowsPath(folder.strip('"')).as_posix()
+    return re.sub("^([A-Za-z]):", lambda drive: f"/{drive[1].lower()}", path)
+
+
+def assignment(dialect: str, name: str, value: str, *, windows: bool = os.name == "nt") -> str:
+    if windows and name == "PATH" and dialect in ("sh", "fish"):
+        value = ":".join(map(_msys_path, value.split(";")))
     if dialect == "fish":
         return "set -gx {} '{}';".format(name, re.sub(r"[\\']", r"\\\g<0>", value))
     if dialect == "powershell":

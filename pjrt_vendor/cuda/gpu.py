@@ -9,6 +9,8 @@ from pjrt_vendor.core.errors import UsageError
 CUDA_LIBRARIES = ("cudnn", "nccl", "nvshmem")
 #: It comes with the driver and is in no wheel.
 DRIVER_SONAME = "libcuda.so.1"
+#: The compute capabilities of NVIDIA's Tegra boards.
+JETSONS = frozenset({"5.3", "6.2", "7.2", "8.7", "10.1", "11.0"})
 _DRIVER_FLOORS = {"11": "450", "12": "525", "13": "580"}
 
 
@@ -35,7 +37,9 @@ def runs_on(capability: str, cubins: Iterable[str], ptx: Iterable[str]) -> bool:
 
     def fits(target: str, *, any_later_major: bool) -> bool:
         built = capability_key(target)
-        if target.endswith("a"):
+        # A Jetson shares neither cubins nor family PTX with any other GPU.
+        is_apart = not any_later_major and JETSONS.intersection((capability, target.rstrip("af")))
+        if target.endswith("a") or is_apart:
             return built == gpu
         return built <= gpu and (built[0] == gpu[0] or any_later_major)
 

@@ -1,18 +1,26 @@
 """The plugin that a user means by a name or a path."""
 
+import functools
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from pjrt_vendor.artifacts.cuda_requirements import cuda_requirements
 from pjrt_vendor.artifacts.fetch import fetch_plugin, find_plugin, unknown_plugin
-from pjrt_vendor.artifacts.locking import has_locked_cuda, known_platforms
+from pjrt_vendor.artifacts.locking import known_platforms
 from pjrt_vendor.core.errors import UsageError
 from pjrt_vendor.core.platforms import host_platform
 from pjrt_vendor.core.session import Session
+from pjrt_vendor.diagnose.binary import Binary, read_plugin
+from pjrt_vendor.diagnose.host.libraries import search_variables
+from pjrt_vendor.project.config.plugins import PathSource
 from pjrt_vendor.project.project import Project
+from pjrt_vendor.releases.plugins import has_locked_cuda
 
 _BACKEND_IN_NAME = re.compile("cuda|rocm|metal|oneapi|xpu|tpu|cpu")
+_GPU_IN_NAME = re.compile("cuda|rocm|metal|oneapi|xpu|gpu")
 _GIVE_A_PATH = "Give the path of a plugin's library, or add a plugin to a project's config."
 
 
@@ -23,8 +31,25 @@ class Target:
     path: Path
     #: For a path, a guess from the file's name.
     backend: str | None
-    #: The version that it was built against, where the lock says.
+    #: These two are known only for the locked release's CUDA plugin: the cuDNN that it was built
+    #: against, and how to get the list of `cuda-requirements`.
     cudnn: str | None = None
+    pinned_requirements: Callable[[], list[str]] | None = None
+
+    @functools.cached_property
+    def binary(self) -> Binary:
+        """What its file says. Raises `FindingError` if that is no plugin."""
+        return read_plugin(self.path)
+
+    @functools.cached_property
+    def variables(self) -> dict[str, str]:
+        """What to set so that it finds its libraries."""
+        return search_variables(self.path, self.binary)
+
+    @property
+    def is_gpu(self) -> bool:
+        names = f"{self.backend} {self.path.name}".lower()
+        return self.binary.uses_cuda or bool(_GPU_IN_NAME.search(names))
 
 
 def find_target(
@@ -39,9 +64,13 @@ def find_target(
         platforms = known_platforms(project, settings) if any_platform else []
         platform = platforms[0] if platforms and host_platform() not in platforms else None
         fetched = fetch_plugin(project, settings.name, session, platform)
-        is_known = has_locked_cuda(project, settings.source_for(fetched.platform))
-        cudnn = project.lock.cuda.get("cudnn") if is_known else None
-        return Target(settings.name, fetched.path, settings.backend, cudnn)
+        about = (settings.name, fetched.path, settings.backend)
+        if not (
+            project.lock.cuda and has_locked_cuda(project, settings.source_for(fetched.platform))
+        ):
+            return Target(*about)
+        pinned = functools.cache(lambda: cuda_requirements(project, session))
+        return Target(*about, project.lock.cuda.get("cudnn"), pinned)
     path = session.folder / Path(plugin).expanduser()
     if not path.is_file():
         if project and str(plugin) == path.name:
@@ -68,3 +97,21 @@ def default_plugins(project: Project | None, *, any_platform: bool = False) -> l
             code="unknown-plugin",
         )
     return names
+
+
+def only_plugin(project: Project | None) -> str:
+    """The name of the config's one plugin for this machine."""
+    name, *others = default_plugins(project)
+    if others:
+        raise UsageError(
+            "the project has several plugins", hint=f"Name one: {', '.join([name, *others])}."
+        )
+    return name
+
+
+def is_cuda_download(project: Project | None, name: str) -> bool:
+    """Whether the config's plugin `name` is for CUDA, and is not a file on this machine."""
+    plugin = find_plugin(project, name) if project else None
+    if plugin is None or plugin.backend != "cuda":
+        return False
+    return not isinstance(plugin.source_for(host_platform()), PathSource)

@@ -5,7 +5,9 @@ import re
 import numpy as np
 import pytest
 
-from pjrt_vendor.diagnose import probe_job
+from pjrt_vendor.diagnose.probe import prepare
+from pjrt_vendor.testing import run
+from tests.diagnose.altered_plugin import altered_plugin
 from tests.support import tiny_plugins as tiny
 from tests.support.standin import ROOTS_CONFIG
 from tests.support.tiny_plugins import checks_of
@@ -45,15 +47,22 @@ def test_runs_a_program_on_the_fetched_plugin(workspace, standin):
     assert result["ok"]
     assert [(check["plugin"], check["name"], check["status"]) for check in result["checks"]] == [
         ("cpu", name, "ok")
-        for name in ("file", "platform", "system", "libraries", "load", "api", "client", "program")
+        for name in (
+            *("file", "platform", "system", "libraries", "load", "api", "client", "program"),
+            *("attributes", "frameworks", "ffi"),
+        )
     ]
+    assert result["checks"][8]["detail"] == (
+        "StableHLO 0.9.0 to 1.13.3; XLA version 2\n"
+        "extensions: PhaseCompile, FFI, MemoryDescriptions, Layouts"
+    )
     assert workspace.run("doctor", "CPU", "--offline").out.endswith("cpu ran here\n")
     (workspace.root / "vendor/include/xla/pjrt/c/pjrt_c_api.h").unlink()
     assert "sync" in workspace.error("doctor")["hint"]
 
 
 @pytest.mark.parametrize("rules", ["", RENAME_FIELDS], ids=["pristine", "renamed"])
-def test_newer_headers_list_the_lacking_functions(workspace, standin, rules):
+def test_newer_headers_list_the_missing_functions(workspace, standin, rules):
     config = '[headers]\nfiles = ["xla/pjrt/c/pjrt_c_api.h"]\nflatten = true'
     pin(workspace, standin, standin.newer, config, rules)
     checks = checks_of(workspace, standin.plugin)
@@ -80,7 +89,7 @@ def test_headers_that_are_too_old_get_the_blame(workspace, standin):
 
 
 def test_compile_options_come_from_the_vendored_protos(workspace, standin):
-    assert probe_job._options(tuple(standin.current.protos.items())) == probe_job._options(())
+    assert prepare._options(tuple(standin.current.protos.items())) == prepare._options(())
     pin(workspace, standin, standin.current)
     proto = "vendor/proto/xla/pjrt/proto/compile_options.proto"
     workspace.edit(proto, "num_replicas = 4", "num_replicas = 400")
@@ -99,6 +108,7 @@ def test_without_a_header_it_stops_after_the_version(workspace):
     checks = checks_of(workspace, path)
     assert checks["load"]["detail"] == "PJRT API 0.81"
     assert checks["program"]["status"] == "skip"
+    assert checks_of(workspace, path, "--functions", code=1)["functions"]["status"] == "fail"
     program = workspace.write("p.mlir", "")
     assert checks_of(workspace, path, "--program", program, code=1)["program"]["status"] == "fail"
 
@@ -135,17 +145,19 @@ def test_a_program_that_does_not_compile_gets_the_compilers_message(workspace):
         ('fputs("no AVX\\n", stderr); abort()', "aborted (SIGABRT) while loading\n> no AVX"),
         ("*(volatile int *)0 = 1", "crashed (Segmentation fault) while loading"),
         ("exit(0)", "ended the process with status 0 while loading"),
-        ("for (;;) pause()", "hung while loading, and was stopped after 3 s"),
+        ("for (;;) pause()", "hung while loading, and was stopped after 2 s"),
         ("return 0", "GetPjrtApi returned null"),
         ("api.size = 8", "only 8 bytes"),
     ],
 )
 def test_a_plugin_that_fails_to_load_gets_a_diagnosis(workspace, code, diagnosis):
     path = tiny.plugin(workspace.root / "p.so", code)
-    result = workspace.run("doctor", path, "--timeout", 3, "--json", code=1).json
-    assert (result["ok"], result["error"]["code"]) == (False, "will-not-run")
+    result = workspace.run("doctor", path, "--timeout", 2, "--json", code=1).json
+    assert result["ok"] is False
+    assert result["error"]["code"] == "will-not-run"
     assert diagnosis in result["error"]["message"]
-    assert (result["checks"][-1]["name"], result["checks"][-1]["status"]) == ("load", "fail")
+    assert result["checks"][-1]["name"] == "load"
+    assert result["checks"][-1]["status"] == "fail"
     assert result["checks"][-1]["hint"]
 
 
@@ -161,42 +173,83 @@ def test_symbols_are_bound_lazily_as_xla_does(workspace):
     assert checks_of(workspace, path)["load"]["status"] == "ok"
 
 
-def altered_plugin(workspace, change):
-    """The real plugin, behind a table that `change` edits."""
-    real = tiny.cpu_plugin()
-    workspace.write("pjrt_c_api.h", (real.parent / "include/pjrt_c_api.h").read_bytes())
-    source = f"""
-    #include <dlfcn.h>
-    #include <stdlib.h>
-    #include "pjrt_c_api.h"
-    static PJRT_Api real, api;
-    static PJRT_Error *upload_zeros(PJRT_Client_BufferFromHostBuffer_Args *args) {{
-        args->data = calloc(64, 1);
-        return real.PJRT_Client_BufferFromHostBuffer(args);
-    }}
-    const PJRT_Api *GetPjrtApi(void) {{
-        const PJRT_Api *(*get)(void) = dlsym(dlopen("{real}", RTLD_LAZY), "GetPjrtApi");
-        api = real = *get();
-        {change};
-        return &api;
-    }}
-    """
-    return tiny.build(workspace.root / "p.so", source, f"-I{workspace.root}", "-ldl")
+FAULTS = r"""
+static PJRT_Error *upload_zeros(PJRT_Client_BufferFromHostBuffer_Args *args) {
+    args->data = calloc(64, 1);
+    return real.PJRT_Client_BufferFromHostBuffer(args);
+}
+static PJRT_Error *exact_size(PJRT_Client_Create_Args *args) {
+    return failure(PJRT_Error_Code_INTERNAL, "bad struct_size");
+}
+static PJRT_Error *no_layouts(PJRT_Buffer_ToHostBuffer_Args *args) {
+    return args->host_layout ? stub(args) : real.PJRT_Buffer_ToHostBuffer(args);
+}
+static PJRT_Error *not_on_cpu(PJRT_Buffer_IsOnCpu_Args *args) { args->is_on_cpu = 0; return 0; }
+static PJRT_Error *log_options(PJRT_Client_Create_Args *args) {
+    FILE *log = fopen("options", "a");
+    for (const PJRT_NamedValue *x = args->create_options; args->num_options--; x++)
+        fprintf(log, "%.*s %d %d,", (int)x->name_size, x->name, x->type, x->bool_value);
+    fputs("\n", log), fclose(log);
+    args->num_options = 0;
+    return args->create_options && getenv("PICKY") ? stub(args) : real.PJRT_Client_Create(args);
+}
+"""
 
 
 @pytest.mark.parametrize(
-    ("change", "name", "diagnosis"),
+    ("change", "name", "diagnosis", "hint"),
     [
-        ("api.PJRT_Client_BufferFromHostBuffer = upload_zeros", "program", "0 0 0 0, not"),
-        ("api.PJRT_Client_Create = (void *)abort", "client", "(SIGABRT) while creating a client"),
-        ("api.PJRT_Client_Compile = 0", "program", "lacks PJRT_Client_Compile"),
-        ("api.pjrt_api_version.major_version = 1", "api", "API 1.81 and the headers have 0.81"),
+        (
+            "api.PJRT_Client_BufferFromHostBuffer = upload_zeros",
+            "program",
+            "0 0 0 0, not",
+            "another",
+        ),
+        (
+            "api.PJRT_Client_Create = (void *)abort",
+            "client",
+            "(SIGABRT) while creating a client, in PJRT_Client_Create",
+            "its driver",
+        ),
+        ("api.PJRT_Client_Compile = 0", "program", "lacks PJRT_Client_Compile", "not implement"),
+        ("api.pjrt_api_version.major_version = 1", "api", "1.81 and the headers have 0.81", "pin"),
+        (
+            "api.PJRT_Client_Create = exact_size; api.pjrt_api_version.minor_version = 60",
+            "client",
+            "PJRT_Client_Create answers INTERNAL: bad struct_size",
+            "The headers (API 0.81) are newer than the plugin (API 0.60)",
+        ),
     ],
 )
-def test_a_fault_is_laid_at_its_step(workspace, change, name, diagnosis):
-    check = checks_of(workspace, altered_plugin(workspace, change), code=1)[name]
+def test_a_fault_is_named_with_a_hint_for_its_cause(workspace, change, name, diagnosis, hint):
+    check = checks_of(workspace, altered_plugin(workspace.root, change, FAULTS), code=1)[name]
     assert check["status"] == "fail"
     assert diagnosis in check["detail"]
+    assert hint in check["hint"]
+
+
+def test_a_host_layout_is_optional_but_jax_asks_a_device_for_one(workspace):
+    change = 'api.PJRT_Buffer_ToHostBuffer = no_layouts; if (getenv("DEVICE")) '
+    path = altered_plugin(workspace.root, f"{change}api.PJRT_Buffer_IsOnCpu = not_on_cpu", FAULTS)
+    assert {check["status"] for check in checks_of(workspace, path).values()} == {"ok"}
+    checks = checks_of(workspace, path, env={"DEVICE": "1"})
+    assert checks["program"]["status"] == "ok"
+    assert checks["frameworks"]["detail"] == (
+        "PJRT_Buffer_ToHostBuffer with a host_layout is a stub: JAX will raise an error"
+    )
+
+
+def test_only_a_gpu_plugin_is_asked_not_to_preallocate(workspace, monkeypatch):
+    path = altered_plugin(workspace.root, "api.PJRT_Client_Create = log_options", FAULTS)
+    monkeypatch.chdir(workspace.root)
+    nothing = "func.func @main() { return }"
+    run(path, nothing)
+    gpu = path.rename(path.with_name("libpjrt_rocm.so"))
+    run(gpu, nothing)
+    monkeypatch.setenv("PICKY", "1")
+    run(gpu, nothing)
+    is_off = "preallocate 4 0,"  # 4 is PJRT_NamedValue_kBool.
+    assert workspace.read("options").splitlines() == ["", is_off, is_off, ""]
 
 
 @pytest.mark.parametrize(
@@ -207,6 +260,7 @@ def test_a_fault_is_laid_at_its_step(workspace, change, name, diagnosis):
         ["p.so", "--arg", "p.so"],
         ["p.so", "--program", "absent.mlir"],
         ["p.so", "--program", "p.so", "--driver", "580"],
+        ["p.so", "--functions", "--driver", "580"],
         ["p.so", "--driver", "12.8"],
         ["p.so", "--compute-capability", "pascal"],
         ["p.so", "--timeout", "0"],
@@ -220,5 +274,6 @@ def test_wrong_usage(workspace, arguments):
 def test_a_plugin_that_cannot_be_fetched_keeps_the_checks_before_it(workspace, standin):
     workspace.configure(f"[plugins.good]\npath = '{standin.plugin}'\n[plugins.gone]\npath = 'x.so'")
     result = workspace.run("doctor", "--json", code=3).json
-    assert (result["ok"], result["error"]["code"]) == (False, "not-found")
+    assert result["ok"] is False
+    assert result["error"]["code"] == "not-found"
     assert {check["plugin"] for check in result["checks"]} == {"good"}

@@ -1,14 +1,20 @@
 """What the doctor says before loading. NVIDIA's libraries and nvidia-smi are stand-ins."""
 
 import os
+import shlex
+import shutil
+import sys
 import tarfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from pjrt_vendor.cuda.gpu import runs_on
 from pjrt_vendor.diagnose.binary import Binary
 from pjrt_vendor.diagnose.doctor.machine import check_machine
-from pjrt_vendor.diagnose.host.system import System
+from pjrt_vendor.diagnose.host import nvidia
+from pjrt_vendor.diagnose.host.system import System, this_system
 from tests.support import material
 from tests.support import tiny_plugins as tiny
 from tests.support.tiny_plugins import checks_of, needs_linux_x86
@@ -32,7 +38,8 @@ MAC = Binary("Mach-O", ("darwin-arm64",), (), True, macos="14.0")
     ],
 )
 def test_other_systems(binary, system, diagnosis):
-    checks = check_machine(Path("p"), binary, system, {}, None)
+    target = SimpleNamespace(path=Path("p"), binary=binary, variables={}, cudnn=None)
+    checks = check_machine(target, system)
     failures = [check.detail for check in checks if check.status == "fail"]
     assert [diagnosis in detail for detail in failures] == ([True] if diagnosis else [])
 
@@ -140,7 +147,134 @@ def test_this_machines_gpus(workspace, lines, gpu, driver):
     with_gpus(workspace, *lines)
     path = tiny.cuda_plugin(workspace.root / "p.so")
     checks = checks_of(workspace, path, code=int("fail" in (gpu, driver)))
-    assert (checks["gpu"]["status"], checks["driver"]["status"]) == (gpu, driver)
+    assert checks["gpu"]["status"] == gpu
+    assert checks["driver"]["status"] == driver
+
+
+@needs_linux_x86
+def test_a_jetson_does_not_run_a_desktops_cubin(workspace):
+    code = tiny.fatbin((2, 80, 0), (2, 90, 0), (1, 90, 0))
+    path = tiny.cuda_plugin(workspace.root / "p.so", code=code)
+    assert checks_of(workspace, path, "--compute-capability", "8.6")["gpu"]["status"] == "ok"
+    gpu = checks_of(workspace, path, "--compute-capability", "8.7", code=1)["gpu"]
+    assert "A Jetson runs only its own cubin" in gpu["detail"]
+
+
+@pytest.mark.parametrize(
+    ("gpu", "cubins", "ptx", "runs"),
+    [
+        ("8.7", ["8.7"], [], True),
+        ("8.7", [], ["8.0"], True),
+        ("8.7", ["8.0", "8.6"], ["9.0"], False),
+        ("5.3", ["5.0", "5.2"], [], False),
+        ("8.9", ["8.7"], [], False),
+        ("8.9", [], ["8.7"], True),
+        ("10.1", ["10.0f"], ["10.0f"], False),
+        ("10.3", [], ["10.0f"], True),
+    ],
+)
+def test_the_rule_for_jetsons(gpu, cubins, ptx, runs):
+    assert runs_on(gpu, cubins, ptx) is runs
+
+
+@needs_linux_x86
+def test_nvidia_smis_own_complaint_is_shown(workspace, tmp_path):
+    path = tiny.cuda_plugin(workspace.root / "p.so")
+    with_gpus(workspace)
+    too_old = """#!/bin/sh
+    case $1 in
+        *compute_cap*) echo 'Field "compute_cap" is not a valid field to query.'; exit 2;;
+    esac
+    echo 470.256.02"""
+    workspace.write("bin/nvidia-smi", too_old)
+    checks = checks_of(workspace, path, code=1)
+    assert checks["gpu"]["status"] == "skip"
+    assert '"compute_cap" is not a valid field' in checks["gpu"]["detail"]
+    assert checks["driver"]["detail"] == "470.256.02 is too old: CUDA 12 needs 525 or newer"
+
+    mismatch = "Failed to initialize NVML: Driver/library version mismatch"
+    workspace.write("bin/nvidia-smi", f"#!/bin/sh\necho '{mismatch}' >&2; exit 18")
+    driver = tiny.library(tmp_path / "driver/libcuda.so.1")
+    gpu = checks_of(workspace, path, env={"LD_LIBRARY_PATH": str(driver.parent)})["gpu"]
+    assert gpu["status"] == "warn"
+    assert gpu["detail"] == f"nvidia-smi says: {mismatch}"
+    assert "Reboot" in gpu["hint"]
+
+
+def test_without_nvidia_smi_the_kernel_module_tells_the_driver(tmp_path, monkeypatch):
+    version = tmp_path / "version"
+    version.write_text(
+        "NVRM version: NVIDIA UNIX x86_64 Kernel Module  535.104.05  Sat Aug 19 01:15:15 UTC 2023\n"
+        "GCC version:  gcc version 11.4.0\n"
+    )
+    monkeypatch.setattr(nvidia, "_KERNEL_MODULE", version)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert nvidia.installed_gpus().driver == "535.104.05"
+
+
+@needs_linux_x86
+def test_without_a_gpu_the_cuda_plugin_is_not_downloaded(workspace, standin):
+    if nvidia.has_driver_library():
+        pytest.skip("this machine has NVIDIA's driver")
+    # The stand-in has no CUDA archive, so a download fails with exit 3.
+    workspace.configure(standin.config, "[plugins.cuda]")
+    workspace.run("upgrade", "--release", "v1.0.0")
+    gpu = checks_of(workspace, code=1)["gpu"]
+    assert gpu["detail"] == "no NVIDIA driver is installed, and nvidia-smi names no GPU"
+    assert "`pjrt-vendor doctor cuda`" in gpu["hint"]
+    workspace.run("doctor", "cuda", code=3)
+
+
+@needs_linux_x86
+def test_what_compiling_for_cuda_needs(workspace, tmp_path):
+    with_gpus(workspace, "8.0, 580.65.06")
+    path = tiny.cuda_plugin(workspace.root / "p.so")
+    wheel = tiny.empty_venv(tmp_path / "venv") / "nvidia/cuda_nvcc"
+    workspace.env["VIRTUAL_ENV"] = str(tmp_path / "venv")
+    if not (shutil.which("ptxas") or Path("/usr/local/cuda").exists()):
+        compiler = checks_of(workspace, path)["compiler"]
+        assert compiler["status"] == "warn"
+        assert "no ptxas" in compiler["detail"]
+        assert "no libdevice" in compiler["detail"]
+        assert compiler["hint"] == 'Run `pip install "nvidia-cuda-nvcc-cu12==12.*"`.'
+
+    workspace.write(wheel / "nvvm/libdevice/libdevice.10.bc", "")
+    for version, status in {"11.8.89": "warn", "12.8.93": "ok"}.items():
+        workspace.write(wheel / "bin/ptxas", f"#!/bin/sh\necho release, V{version}").chmod(0o755)
+        compiler = checks_of(workspace, path)["compiler"]
+        assert compiler["status"] == status
+        assert version in compiler["detail"]
+        assert str(wheel / "bin/ptxas") in compiler["detail"]
+
+
+@needs_linux_x86
+def test_metals_toolchain(workspace):
+    workspace.env["METAL_TOOLCHAIN"] = ""
+    assert "compiler" not in checks_of(workspace, tiny.plugin(workspace.root / "apple_metal.so"))
+    path = tiny.plugin(workspace.root / "metal.so", 'if (getenv("METAL_TOOLCHAIN")) api.minor++')
+    assert "METAL_TOOLCHAIN is not set" in checks_of(workspace, path)["compiler"]["detail"]
+    [warning] = workspace.run("env", "r-xla", path, "--json").json["warnings"]
+    assert "METAL_TOOLCHAIN is not set" in warning
+    workspace.env["METAL_TOOLCHAIN"] = str(workspace.root)
+    assert "has no air-as" in checks_of(workspace, path)["compiler"]["detail"]
+    workspace.write("air-as", "").chmod(0o755)
+    assert checks_of(workspace, path)["compiler"]["status"] == "ok"
+
+
+@needs_linux_x86
+def test_a_loader_that_cannot_be_started_is_skipped_with_the_reason(workspace, tmp_path):
+    loader = shutil.copy(this_system().loader, tmp_path / "ld-linux-x86-64.so.2")
+    script = f"import os, runpy; os.chmod('{loader}', 0o644); runpy.run_module('pjrt_vendor')"
+    path = tiny.plugin(workspace.root / "p.so")
+    command = [loader, sys.executable, "-c", script]
+    checks = checks_of(workspace, path, command=command)
+    assert checks["libraries"]["status"] == "skip"
+    assert (
+        checks["libraries"]["detail"] == f"the loader {loader} cannot be started: Permission denied"
+    )
+    assert checks["load"]["status"] == "ok"
+    loader.chmod(0o755)
+    assert "JAX_PLATFORMS" in workspace.run("env", "jax", path, command=command).out
 
 
 @needs_linux_x86
@@ -149,9 +283,11 @@ def test_a_missing_cuda_library_names_its_package(workspace, tmp_path):
     runtime = tiny.library(tmp_path / "a/libcudart.so.99")
     checks = checks_of(workspace, tiny.cuda_plugin(workspace.root / "p.so", runtime), code=1)
     assert checks["libraries"]["detail"].startswith("missing libcudart.so.99, libcublas.so.99")
-    assert "pip install nvidia-cuda-runtime nvidia-cublas" in checks["libraries"]["hint"]
-    assert "pjrt-vendor cuda-requirements" in checks["libraries"]["hint"]
-    assert "nvidia-smi names no GPU" in checks["gpu"]["detail"]
+    assert checks["libraries"]["hint"] == (
+        'Run `pip install "nvidia-cuda-runtime==99.*" "nvidia-cublas==99.*" '
+        '"nvidia-cudnn-cu99==9.*"`.'
+    )
+    assert "nvidia-smi says: No devices were found" in checks["gpu"]["detail"]
 
 
 @needs_linux_x86
@@ -163,7 +299,8 @@ def test_finds_nvidias_wheels_in_the_users_python(workspace, tmp_path, variable)
     path = tiny.cuda_plugin(workspace.root / "p.so", cudnn)
     values = {"VIRTUAL_ENV": str(venv), "PATH": f"{venv / 'bin'}:{workspace.env['PATH']}"}
     checks = checks_of(workspace, path, env={"VIRTUAL_ENV": "", variable: values[variable]})
-    assert (checks["libraries"]["status"], checks["load"]["status"]) == ("ok", "ok")
+    assert checks["libraries"]["status"] == "ok"
+    assert checks["load"]["status"] == "ok"
     assert checks["cudnn"]["detail"] == f"9.8.0, at {cudnn}"
 
 
@@ -180,9 +317,15 @@ def test_an_older_cudnn_on_the_path_is_named(workspace, standin, tmp_path):
     old = tiny.cudnn_library(tmp_path / "old", 90100)
     workspace.env["LD_LIBRARY_PATH"] = str(old.parent)
 
-    cudnn = checks_of(workspace, "cuda", code=1)["cudnn"]
+    offline = checks_of(workspace, "cuda", "--offline", code=1)["libraries"]
+    assert offline["hint"].startswith("Run `pjrt-vendor cuda-requirements > cuda.txt`")
+    checks = checks_of(workspace, "cuda", code=1)
+    pinned = workspace.run("cuda-requirements").out.split()
+    assert "nvidia-cudnn-cu12==9.8.0.*" in pinned
+    for name in ("libraries", "cudnn"):
+        assert shlex.split(checks[name]["hint"].split("`")[1]) == ["pip", "install", *pinned]
+    cudnn = checks["cudnn"]
     assert cudnn["detail"] == f"{old} is 9.1.0, and the plugin was built against 9.8.0"
-    assert "nvidia-cudnn-cu12>=9.8.0" in cudnn["hint"]
 
     right = tiny.nvidia_wheels(tiny.empty_venv(tmp_path / "venv"))
     cudnn = checks_of(workspace, "cuda", env={"VIRTUAL_ENV": str(tmp_path / "venv")})["cudnn"]

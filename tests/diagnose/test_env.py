@@ -8,6 +8,7 @@ import pytest
 
 from pjrt_vendor import VendorError
 from pjrt_vendor.cli.shells import assignment
+from pjrt_vendor.diagnose.host.nvidia import jax_sees_gpu
 from tests.support import tiny_plugins as tiny
 from tests.support.cli import COMMAND
 from tests.support.tiny_plugins import needs_linux_x86
@@ -62,6 +63,35 @@ def test_each_shell_is_detected_and_gets_the_exact_path(workspace, shell, script
     output = shell_output(workspace, shell, "-c", script.format(command), PLUGIN=str(path))
     assert output == f"{path}\n"
     assert not (workspace.root / "x").exists()
+
+
+def test_sh_on_windows_gets_a_path_with_colons():
+    path = r'C:\a b\lib;"d:\x";\\server\share\y'
+    line = assignment("sh", "PATH", path, windows=True)
+    assert line == "export PATH='/c/a b/lib:/d/x://server/share/y'"
+    assert assignment("sh", "A", r"cpu;C:\p.dll", windows=True) == r"export A='cpu;C:\p.dll'"
+    assert assignment("cmd", "PATH", r"C:\a;C:\b", windows=True) == r'set "PATH=C:\a;C:\b"'
+
+
+@needs_linux_x86
+def test_set_ups_that_are_known_to_fail_get_a_warning(workspace, tmp_path):
+    def warnings(*arguments, **options):
+        return " ".join(workspace.run("env", *arguments, "--json", **options).json["warnings"])
+
+    v13 = tiny.plugin(workspace.root / "v13.so", "api.minor = 75")
+    assert warnings("torch-xla", v13) == ""
+    assert "torch_xla.launch" in workspace.run("env", "torch-xla", v13).err
+    v14 = warnings("torch-xla", tiny.plugin(workspace.root / "v14.so"))
+    assert "80-byte PJRT_ExecuteOptions" in v14
+    assert "This one has 0.81" in v14
+    assert warnings("jax", v13) == ""
+
+    cuda = tiny.cuda_plugin(workspace.root / "cuda.so")
+    if not jax_sees_gpu():
+        assert "will skip this plugin and use the CPU" in warnings("jax", cuda)
+    (tiny.empty_venv(tmp_path / "venv") / "jax_plugins/xla_cuda12").mkdir(parents=True)
+    renamed = warnings("jax", cuda, env={"VIRTUAL_ENV": str(tmp_path / "venv")})
+    assert '`jax.devices("gpu")` and `jax.export` fail' in renamed
 
 
 def test_cmd_lines():

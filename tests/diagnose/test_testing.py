@@ -157,7 +157,14 @@ def test_pytorch_views_survive_dlpack_both_ways():
     conjugate = torch.complex(real, real).conj()
     for view in (real.T, real[0].expand(4, 3), real.bfloat16(), conjugate, conjugate.imag):
         back = torch.from_dlpack(Array(*dlpack.read(view, "it")))
-        assert (back.dtype, back.tolist()) == (view.dtype, view.tolist())
+        assert back.dtype == view.dtype
+        assert back.tolist() == view.tolist()
+
+
+def assert_same(ours, array):
+    assert ours.dtype == array.dtype.name
+    assert ours.shape == array.shape
+    assert ours.data == array.tobytes()
 
 
 @given(ANY_ARRAY, st.data())
@@ -165,7 +172,7 @@ def test_any_view_survives_dlpack_both_ways(array, data):
     view = array[(*(data.draw(st.slices(side)) for side in array.shape), ...)]
     view = view.transpose(data.draw(st.permutations(range(view.ndim))))
     ours = Array(*dlpack.read(view, "it"))
-    assert (ours.dtype, ours.shape, ours.data) == (view.dtype.name, view.shape, view.tobytes())
+    assert_same(ours, view)
     assert Array(*dlpack.read(Exporter(lambda: view.__dlpack__()), "it")) == ours
     for exporter in (ours, Exporter(lambda **options: ours.__dlpack__())):
         np.testing.assert_array_equal(np.from_dlpack(exporter), view, strict=True)
@@ -178,6 +185,19 @@ def test_reading_an_array_lets_go_of_it():
     assert sys.getrefcount(array) == before
 
 
+def test_a_capsule_is_freed_once_nobody_can_consume_it(monkeypatch):
+    array, freed = Array(*dlpack.read(np.arange(3.0), "it")), []
+    np.from_dlpack(array)
+    monkeypatch.setattr(dlpack, "_free", freed.append)
+    held, dropped = array.__dlpack__(), array.__dlpack__()
+    block = dlpack._pointer_in(dropped, b"dltensor")
+    del dropped
+    consumed = np.from_dlpack(array)
+    array.__dlpack__()
+    assert freed == [block]
+    assert np.from_dlpack(Exporter(lambda **options: held)).tolist() == consumed.tolist()
+
+
 def saved(array, version=None):
     file = io.BytesIO()
     np.lib.format.write_array(file, array, version)
@@ -188,7 +208,7 @@ def saved(array, version=None):
 def test_npy_files_read_as_numpy_reads_them(array, transposed, version):
     array = array.T if transposed else array
     ours = read_npy(saved(array, version), "it")
-    assert (ours.dtype, ours.shape, ours.data) == (array.dtype.name, array.shape, array.tobytes())
+    assert_same(ours, array)
 
 
 @pytest.mark.parametrize(

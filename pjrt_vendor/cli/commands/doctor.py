@@ -1,16 +1,19 @@
 import re
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from pjrt_vendor.cli.command import command
 from pjrt_vendor.cli.terminal import Span, Terminal
 from pjrt_vendor.core.errors import FindingError, UsageError, VendorError
+from pjrt_vendor.core.wording import plural
 from pjrt_vendor.cuda.gpu import parse_capability
-from pjrt_vendor.diagnose.doctor import Question, doctor
-from pjrt_vendor.diagnose.doctor.check import Check
-from pjrt_vendor.diagnose.doctor.running import BUILT_IN, read_program
+from pjrt_vendor.diagnose.doctor import Diagnosis, Question, doctor
+from pjrt_vendor.diagnose.doctor.functions import Function
+from pjrt_vendor.diagnose.doctor.programs import BUILT_IN, read_program
 from pjrt_vendor.diagnose.host.nvidia import Gpus
 from pjrt_vendor.project.project import find_project
 
@@ -36,6 +39,9 @@ def main(
             exists=True, dir_okay=False, metavar="FILE", help="A .npy argument of it. Repeatable."
         ),
     ] = None,
+    functions: Annotated[
+        bool, typer.Option("--functions", help="Try every function of the API, and list the stubs.")
+    ] = False,
     compute_capability: Annotated[
         str | None, typer.Option(metavar="X.Y", help="Ask about another machine's GPU.")
     ] = None,
@@ -52,22 +58,29 @@ def main(
     if compute_capability is not None or driver is not None:
         capabilities = () if compute_capability is None else (parse_capability(compute_capability),)
         elsewhere = Gpus(capabilities, None if driver is None else _parse_driver(driver))
-    if program and elsewhere:
-        raise UsageError("--program cannot run on another machine", hint="Ask in two commands.")
+    if elsewhere and (program or functions):
+        option = "--program" if program else "--functions"
+        raise UsageError(f"{option} cannot run on another machine", hint="Ask in two commands.")
     if arg and not program:
         raise UsageError("--arg needs a program", hint="Add --program FILE.")
     to_run = read_program(terminal.folder, program, arg or []) if program else BUILT_IN
+    question = Question(to_run, timeout, elsewhere, functions)
     project = find_project(terminal.folder, terminal)
-    checks = []
+    result: dict[str, Any] = {"ok": False, "checks": []}
     try:
-        for name, found in doctor(project, plugin, Question(to_run, timeout, elsewhere), terminal):
-            _show(terminal, name, found)
-            checks += [{"plugin": name, **check._asdict()} for check in found]
+        for found in doctor(project, plugin, question, terminal):
+            _show(terminal, found)
+            result["checks"] += [{"plugin": found.plugin, **c._asdict()} for c in found.checks]
+            if functions:
+                result["functions"] = [
+                    {"name": f.name, "status": f.status} for f in found.functions
+                ]
+                result["extensions"] = found.extensions
     except VendorError as error:
         # One plugin that cannot be fetched takes nothing from the checks of the others.
-        error.details = {"ok": False, "checks": checks}
+        error.details = result
         raise
-    _conclude(terminal, checks, "on that machine" if elsewhere else "here")
+    _conclude(terminal, result, "on that machine" if elsewhere else "here")
 
 
 def _parse_driver(text: str) -> str:
@@ -79,30 +92,63 @@ def _parse_driver(text: str) -> str:
     return match[1]
 
 
-def _show(terminal: Terminal, name: str, checks: list[Check]) -> None:
+def _show(terminal: Terminal, diagnosis: Diagnosis) -> None:
     rows: list[list[Span]] = []
-    for check in checks:
+    for check in diagnosis.checks:
         rows.append([(check.status, _STYLES[check.status]), check.name, check.detail])
         if check.hint:
             rows.append(["", "", (check.hint, "cyan")])
-    terminal.line((name, "bold"))
+    terminal.line((diagnosis.plugin, "bold"))
     terminal.rows(rows, indent=2)
+    if diagnosis.functions:
+        terminal.line()
+        rows_of = _row_for_each if terminal.verbose else _rows_by_object
+        terminal.rows(rows_of(diagnosis.functions), indent=2)
 
 
-def _conclude(terminal: Terminal, checks: list[dict[str, str]], where: str) -> None:
+def _row_for_each(functions: Sequence[Function]) -> list[list[Span]]:
+    return [
+        [function.status, f"{function.name}\n{function.outcome.detail}".strip()]
+        for function in functions
+    ]
+
+
+def _rows_by_object(functions: Sequence[Function]) -> list[list[Span]]:
+    """A row for each kind of object. It names the functions that are not implemented."""
+    objects: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for function in functions:
+        owner, _, name = function.name.removeprefix("PJRT_").partition("_")
+        objects[owner.replace("AsyncHostToDevice", "...")][function.status].append(name or owner)
+    rows: list[list[Span]] = [[(title, "bold") for title in ("PJRT_", "implemented", "the rest")]]
+    for owner, by_status in objects.items():
+        total = sum(map(len, by_status.values()))
+        count = len(by_status.pop("implemented", ()))
+        rest = [
+            f"{status}: {'all' if len(names) == total else ', '.join(names)}"
+            for status, names in by_status.items()
+        ]
+        rows.append([owner, f"{count} of {total}", "\n".join(rest)])
+    return rows
+
+
+def _conclude(terminal: Terminal, result: dict[str, Any], where: str) -> None:
+    checks = result["checks"]
     failed = [check for check in checks if check["status"] == "fail"]
     if not failed:
         ran = [c["plugin"] for c in checks if (c["name"], c["status"]) == ("program", "ok")]
-        terminal.line(f"{', '.join(ran)} ran here" if ran else "no check failed")
-        terminal.data({"ok": True, "checks": checks})
+        verdict = f"{', '.join(ran)} ran here" if ran else "no check failed"
+        count = sum(check["status"] == "warn" for check in checks)
+        terminal.line(verdict, f", with {plural(count, 'warning')}" if count else "")
+        terminal.data({**result, "ok": True})
         return
     names = ", ".join(dict.fromkeys(check["plugin"] for check in failed))
-    verdict = f"{names} will not run {where}"
+    only_ffi = all(check["name"] == "ffi" for check in failed)
+    verdict = f"{names} will not run {'the FFI handlers of this project' if only_ffi else where}"
     # The table has the cause and the next step, unless it is hidden.
     hidden = terminal.as_json or terminal.quiet
     raise FindingError(
         f"{verdict}: {failed[0]['detail']}" if hidden else verdict,
         hint=failed[0]["hint"] if hidden else "",
         code="will-not-run",
-        details={"ok": False, "checks": checks},
+        details=result,
     )

@@ -1,6 +1,8 @@
 """DLPack capsules, read and written with ctypes. Both ways copy."""
 
 import ctypes
+import sys
+import threading
 from collections.abc import Sequence
 from ctypes import POINTER, c_char_p, c_int, c_int64, c_void_p, py_object
 from typing import Any
@@ -55,7 +57,11 @@ _is_named = _python("PyCapsule_IsValid", c_int, py_object, c_char_p)
 _pointer_in = _python("PyCapsule_GetPointer", c_void_p, py_object, c_char_p)
 _new_capsule = _python("PyCapsule_New", py_object, c_void_p, c_char_p, c_void_p)
 _allocate = _python("PyMem_RawCalloc", c_void_p, ctypes.c_size_t, ctypes.c_size_t)
+_free = _python("PyMem_RawFree", None, c_void_p)
 _FREE = ctypes.cast(ctypes.pythonapi.PyMem_RawFree, c_void_p).value
+#: The capsules that `export` made and no consumer has yet been seen to take, by their blocks.
+_unclaimed: dict[int, object] = {}
+_unclaimed_lock = threading.Lock()
 
 
 def read(array: Any, what: str) -> tuple[ElementType, tuple[int, ...], bytes]:
@@ -112,8 +118,9 @@ def export(element: ElementType, shape: Sequence[int], data: bytes, *, versioned
     """A capsule whose tensor, shape and data are one block, which C's `free` can delete.
 
     Python callbacks would crash at exit and swallow a consumer's exception, so there are none.
-    The price: a capsule that nobody consumes is never freed.
+    A capsule that is dropped unconsumed is freed by the next call.
     """
+    _free_abandoned()
     layout: Any = _ManagedVersioned if versioned else _Managed
     sizes = c_int64 * len(shape)
     header_size = ctypes.sizeof(layout) + 2 * ctypes.sizeof(sizes)
@@ -131,4 +138,18 @@ def export(element: ElementType, shape: Sequence[int], data: bytes, *, versioned
     managed.tensor = _Tensor(
         start, CPU, 0, len(shape), element.code, 8 * element.size, 1, extents, strides
     )
-    return _new_capsule(block, _VERSIONED if versioned else _PLAIN, None)
+    capsule = _new_capsule(block, _VERSIONED if versioned else _PLAIN, None)
+    with _unclaimed_lock:
+        _unclaimed[block] = capsule
+    return capsule
+
+
+def _free_abandoned() -> None:
+    with _unclaimed_lock:
+        for block in list(_unclaimed):
+            # Two references are the dict's and the argument's: nobody else has the capsule.
+            if sys.getrefcount(_unclaimed[block]) <= 2:
+                capsule = _unclaimed.pop(block)
+                # A consumer renames it, and then frees the block itself.
+                if _is_named(capsule, _PLAIN) or _is_named(capsule, _VERSIONED):
+                    _free(block)

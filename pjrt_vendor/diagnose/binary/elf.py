@@ -2,7 +2,7 @@
 
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from mmap import mmap
 from typing import Any
 
@@ -21,7 +21,7 @@ def read(data: mmap) -> Binary:
     if any(part["p_offset"] + part["p_filesz"] > len(data) for part in elf.iter_segments()):
         raise ValueError("a segment ends past the file's end")
     machine = str(elf["e_machine"])
-    versions = list(_needed_versions(elf))
+    versions = dict(_needed_versions(elf))
     fatbin = elf.get_section_by_name(".nv_fatbin")
     return Binary(
         format="ELF",
@@ -35,22 +35,23 @@ def read(data: mmap) -> Binary:
         glibc=_newest("GLIBC", versions),
         glibcxx=_newest("GLIBCXX", versions),
         gpu=read_gpu_code(data, fatbin["sh_offset"], fatbin["sh_size"]) if fatbin else GpuCode(),
+        version_sources=versions,
     )
 
 
-def _needed_versions(elf: Any) -> Iterator[str]:
+def _needed_versions(elf: Any) -> Iterator[tuple[str, str]]:
     # The last link of each chain is 0. A damaged count would repeat that entry for hours.
     for section in elf.iter_sections("SHT_GNU_verneed"):
         for library, versions in section.iter_versions():
             for version in versions:
-                yield version.name
+                yield version.name, library.name
                 if not version["vna_next"]:
                     break
             if not library["vn_next"]:
                 break
 
 
-def _newest(family: str, versions: list[str]) -> str | None:
+def _newest(family: str, versions: Iterable[str]) -> str | None:
     matches = (re.fullmatch(rf"{family}_([0-9.]+)", version) for version in versions)
     return max((match[1] for match in matches if match), key=version_key, default=None)
 

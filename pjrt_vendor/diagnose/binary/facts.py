@@ -1,7 +1,8 @@
 """The record that each format's reader fills."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from mmap import mmap
 
 from pjrt_vendor.diagnose.binary.fatbin import GpuCode
@@ -23,6 +24,8 @@ class Binary:
     glibcxx: str | None = None
     macos: str | None = None
     gpu: GpuCode = GpuCode()  # noqa: RUF009
+    #: Each symbol version that it needs, and the library that must define it.
+    version_sources: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def cuda(self) -> str | None:

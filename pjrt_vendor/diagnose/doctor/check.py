@@ -2,10 +2,12 @@
 
 from typing import Literal, NamedTuple
 
+Status = Literal["ok", "warn", "fail", "skip"]
+
 
 class Check(NamedTuple):
     name: str
     #: Only `fail` makes the verdict a no.
-    status: Literal["ok", "warn", "fail", "skip"]
+    status: Status
     detail: str
     hint: str = ""

@@ -1,39 +1,55 @@
 """The checks that compare the code in a plugin with an NVIDIA GPU and its driver."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
-from pjrt_vendor.cuda.gpu import DRIVER_SONAME, driver_floor, runs_on
+from pjrt_vendor.cuda.gpu import JETSONS, driver_floor, runs_on
 from pjrt_vendor.diagnose.binary import Binary
 from pjrt_vendor.diagnose.binary.facts import version_key
 from pjrt_vendor.diagnose.doctor.check import Check
-from pjrt_vendor.diagnose.host.libraries import trace
-from pjrt_vendor.diagnose.host.nvidia import Gpus, installed_gpus
-from pjrt_vendor.diagnose.host.system import this_system
+from pjrt_vendor.diagnose.host.nvidia import Gpus, has_driver_library, installed_gpus
+
+_INSTALL_DRIVER = (
+    "Install the driver; in a container, pass the GPU in. To ask about another machine, give "
+    "--compute-capability and --driver."
+)
 
 
 def check_gpus(binary: Binary, gpus: Gpus) -> Iterator[Check]:
+    if not binary.uses_cuda:
+        yield Check("gpu", "skip", "the plugin does not use an NVIDIA GPU")
+        return
     if gpus.capabilities:
         yield _code(binary, gpus.capabilities)
     if gpus.driver:
         yield _driver(binary.cuda, gpus.driver)
 
 
-def check_own_gpus(binary: Binary, library: Path) -> Iterator[Check]:
-    if (gpus := installed_gpus()).capabilities:
+def check_own_gpus(binary: Binary) -> Iterator[Check]:
+    if binary.uses_cuda:
+        gpus = installed_gpus()
+        if not gpus.capabilities:
+            yield _unnamed_gpu(gpus)
         yield from check_gpus(binary, gpus)
-    elif (
-        traced := trace(library, this_system(), {}, [DRIVER_SONAME])
-    ) and DRIVER_SONAME in traced.found:
-        yield Check("gpu", "skip", "a driver is installed, but nvidia-smi names no GPU")
-    else:
-        yield Check(
-            "gpu",
-            "fail",
-            "no NVIDIA driver is installed, and nvidia-smi names no GPU",
-            "Install the driver; in a container, pass the GPU in. To ask about another "
-            "machine, give --compute-capability and --driver.",
-        )
+
+
+def check_before_download(plugin: str) -> Check | None:
+    """The failure that any CUDA plugin would meet here, which makes its download pointless."""
+    if (gpus := installed_gpus()).capabilities or (check := _unnamed_gpu(gpus)).status != "fail":
+        return None
+    hint = f"{check.hint} `pjrt-vendor doctor {plugin}` fetches the plugin and checks the rest."
+    return check._replace(hint=hint)
+
+
+def _unnamed_gpu(gpus: Gpus) -> Check:
+    """The verdict when nvidia-smi gives no compute capability."""
+    said = f"nvidia-smi says: {gpus.complaint}" if gpus.complaint else "nvidia-smi names no GPU"
+    if "mismatch" in said:
+        hint = "The driver's libraries and its kernel module differ, as after an update. Reboot."
+        return Check("gpu", "warn" if has_driver_library() else "fail", said, hint)
+    if gpus.driver or has_driver_library():
+        hint = "To check the plugin's code against your GPU, give --compute-capability."
+        return Check("gpu", "skip", f"a driver is installed, but {said}", hint)
+    return Check("gpu", "fail", f"no NVIDIA driver is installed, and {said}", _INSTALL_DRIVER)
 
 
 def _code(binary: Binary, capabilities: Sequence[str]) -> Check:
@@ -47,6 +63,8 @@ def _code(binary: Binary, capabilities: Sequence[str]) -> Check:
         how = "" if compiled else ", once the driver has compiled its PTX"
         return Check("gpu", "ok", f"runs on compute capability {', '.join(capabilities)}{how}")
     detail = f"no code for compute capability {', '.join(unserved)}: {held}"
+    if JETSONS.intersection(unserved):
+        detail += ". A Jetson runs only its own cubin, or PTX"
     if len(unserved) < len(capabilities):
         return Check("gpu", "warn", detail, "Hide that GPU with CUDA_VISIBLE_DEVICES.")
     search = f"`pjrt-vendor releases --compute-capability {unserved[0]}`"

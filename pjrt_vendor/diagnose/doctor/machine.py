@@ -1,45 +1,41 @@
 """The checks that compare a plugin's file with this machine, before any loading."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import os
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pjrt_vendor.diagnose.binary import Binary
 from pjrt_vendor.diagnose.binary.facts import version_key
-from pjrt_vendor.diagnose.doctor.check import Check
+from pjrt_vendor.diagnose.doctor.check import Check, Status
+from pjrt_vendor.diagnose.doctor.install import install_advice, pip_advice, replace_advice
 from pjrt_vendor.diagnose.host import nvidia
-from pjrt_vendor.diagnose.host.libraries import SEARCH_PATH, Trace, trace
+from pjrt_vendor.diagnose.host.libraries import SEARCH_PATH, Trace, other_versions, trace
 from pjrt_vendor.diagnose.host.system import System
+from pjrt_vendor.diagnose.target import Target
 
 _ENV = "`pjrt-vendor env`"
-_REQUIREMENTS = "`pjrt-vendor cuda-requirements` has the versions for ZML's plugin."
 _OLDER_BUILD = "Use a newer system or container image, or an older release of the plugin."
-#: How the names of a vendor's libraries begin, and where to get them.
-_SOURCES = {
-    ("libcuda.", "libnvidia-"): "Install NVIDIA's driver; in a container, pass the GPU in.",
-    ("libsycl", "libmkl", "libccl"): "Install Intel's oneAPI runtime and source its setvars.sh.",
-    ("libze_", "libOpenCL"): "Install the GPU's driver, with its Level Zero and OpenCL loaders.",
-    ("libamd", "libhip", "libhsa", "libroc", "librccl", "libMIOpen"): "Install AMD's ROCm.",
-}
 
 
-def check_machine(
-    library: Path, binary: Binary, system: System, variables: Mapping[str, str], cudnn: str | None
-) -> Iterator[Check]:
-    """Check the platform, system and libraries. `cudnn` is the version it was built against."""
+def check_machine(target: Target, system: System) -> Iterator[Check]:
+    """Check the platform, the system's versions, the libraries and cuDNN."""
+    binary = target.binary
     platform = _platform(binary, system)
     yield platform
     if platform.status == "fail":
         return
-    late = nvidia.opened_late(binary.cuda, cudnn) if binary.cuda else []
-    traced = trace(library, system, variables, late)
-    yield _system(binary, system, traced)
+    late = nvidia.opened_late(binary.cuda, target.cudnn) if binary.cuda else []
+    traced = trace(target.path, system, target.variables, late)
+    yield _system(target, system, traced)
     if traced is None:
-        yield Check("libraries", "skip", "left to the loader on this system")
+        yield Check(
+            "libraries", "skip", system.loader_problem or "left to the loader on this system"
+        )
         return
-    yield _libraries(binary, traced, late, SEARCH_PATH in variables)
+    yield _libraries(target, traced, late)
     if late and (chosen := traced.found.get(late[-1])):
-        plain = trace(library, system, {}, late) or traced
-        yield _cudnn(binary, chosen, plain.found.get(late[-1], chosen), cudnn)
+        plain = trace(target.path, system, {}, late) or traced
+        yield _cudnn(target, chosen, plain.found.get(late[-1], chosen))
 
 
 def _platform(binary: Binary, system: System) -> Check:
@@ -56,7 +52,8 @@ def _platform(binary: Binary, system: System) -> Check:
     return Check("platform", "ok", system.platform)
 
 
-def _system(binary: Binary, system: System, traced: Trace | None) -> Check:
+def _system(target: Target, system: System, traced: Trace | None) -> Check:
+    binary = target.binary
     if binary.glibc and system.is_musl:
         detail = f"needs glibc {binary.glibc}, and this system has musl"
         return Check("system", "fail", detail, "Use a system or image with glibc, such as Debian.")
@@ -64,58 +61,50 @@ def _system(binary: Binary, system: System, traced: Trace | None) -> Check:
         detail = f"needs macOS {binary.macos}, and this is {system.macos}"
         return Check("system", "fail", detail, "Update macOS, or use an older plugin.")
     if binary.glibc and (traced is None or traced.error):
-        return Check("system", "skip", f"needs glibc {binary.glibc}; the loader gave no answer")
+        why = system.loader_problem or "the loader gave no answer"
+        return Check("system", "skip", f"needs glibc {binary.glibc}; {why}")
     if traced and (too_old := traced.too_old):
         lines = [
             f"needs {old.needed}, and {old.library} has {old.newest or 'none'}" for old in too_old
         ]
         is_libc = any(old.needed.startswith("GLIBC_") for old in too_old)
-        newer = f"Install a newer {too_old[0].library.name}, and put it first on {SEARCH_PATH}."
-        return Check("system", "fail", "\n".join(lines), _OLDER_BUILD if is_libc else newer)
+        hint = _OLDER_BUILD if is_libc else replace_advice([too_old[0].library.name], target)
+        return Check("system", "fail", "\n".join(lines), hint)
     floors = {"glibc ": binary.glibc, "GLIBCXX_": binary.glibcxx, "macOS ": binary.macos}
     needs = " and ".join(label + version for label, version in floors.items() if version)
     return Check("system", "ok", f"new enough for {needs}" if needs else "no version is required")
 
 
-def _libraries(binary: Binary, traced: Trace, late: Sequence[str], needs_env: bool) -> Check:
+def _libraries(target: Target, traced: Trace, late: Sequence[str]) -> Check:
     if traced.error:
         return Check("libraries", "fail", traced.error, "Replace or remove the file that is named.")
     absent = [name for name in late if name not in traced.found and name not in traced.missing]
-    if traced.missing:
-        names = [*traced.missing, *absent]
-        return Check("libraries", "fail", f"missing {', '.join(names)}", _advice(names, binary))
-    if absent:
-        # These names are inferred, so the run itself has the last word.
-        detail = f"missing {', '.join(absent)}, which XLA opens at first use"
-        return Check("libraries", "warn", detail, _advice(absent, binary))
-    with_help = f", with the {SEARCH_PATH} that {_ENV} sets" if needs_env else ""
-    return Check("libraries", "ok", f"all found{with_help}")
-
-
-def _advice(names: Sequence[str], binary: Binary) -> str:
-    steps, wheels = [], []
+    if not (names := [*traced.missing, *absent]):
+        with_help = f", with the {SEARCH_PATH} that {_ENV} sets"
+        return Check("libraries", "ok", f"all found{with_help * (SEARCH_PATH in target.variables)}")
+    # The names of those that are opened late are inferred, so the run itself has the last word.
+    lines = [
+        f"missing {', '.join(names)}{'' if traced.missing else ', which XLA opens at first use'}"
+    ]
     for name in names:
-        if wheel := nvidia.wheel_for(name, binary.cuda):
-            wheels.append(wheel)
-        else:
-            known = (step for starts, step in _SOURCES.items() if name.startswith(starts))
-            steps.append(next(known, f"Install what is missing, or add it to {SEARCH_PATH}."))
-    if wheels:
-        steps.append(f"Run `pip install {' '.join(dict.fromkeys(wheels))}`. {_REQUIREMENTS}")
-    return " ".join(dict.fromkeys(steps))
+        if others := other_versions(name, target.path, traced, {**os.environ, **target.variables}):
+            lines.append(f"{others[0]} is another version, and no substitute for {name}")
+    status: Status = "fail" if traced.missing else "warn"
+    return Check("libraries", status, "\n".join(lines), install_advice(names, target))
 
 
-def _cudnn(binary: Binary, chosen: Path, without_env: Path, built_against: str | None) -> Check:
+def _cudnn(target: Target, chosen: Path, without_env: Path) -> Check:
     """Check cuDNN's version: XLA refuses one whose minor version is below that of its build."""
-    version = nvidia.cudnn_version(chosen)
+    version, built_against = nvidia.cudnn_version(chosen), target.cudnn
     if version is None:
-        return Check("cudnn", "warn", f"{chosen} does not load", _advice(["libcudnn"], binary))
-    package = nvidia.wheel_for("libcudnn", binary.cuda)
+        return Check(
+            "cudnn", "warn", f"{chosen} does not load", install_advice([chosen.name], target)
+        )
+    package = nvidia.package_name("cudnn", target.binary.cuda or "")
     wanted = version_key(built_against or version)[:2]
     if built_against and version_key(version) < wanted:
         detail = f"{chosen} is {version}, and the plugin was built against {built_against}"
-        hint = f'Run `pip install "{package}>={built_against}"`. {_REQUIREMENTS}'
-        return Check("cudnn", "fail", detail, hint)
+        return Check("cudnn", "fail", detail, pip_advice([f"{package}>={built_against}"], target))
     other = nvidia.cudnn_version(without_env) if without_env != chosen else None
     if other and version_key(other) < wanted:
         detail = f"{without_env} is {other}, and hides {version} in {chosen.parent}"

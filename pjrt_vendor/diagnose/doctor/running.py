@@ -1,120 +1,60 @@
 """The checks that load a plugin and run a program on it."""
 
-import re
 import struct
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
 
 from pjrt_vendor.core.wording import plural
 from pjrt_vendor.diagnose.arrays.array import Array
-from pjrt_vendor.diagnose.arrays.elements import element_for
-from pjrt_vendor.diagnose.arrays.npy import read_npy
-from pjrt_vendor.diagnose.arrays.signature import checked_program
+from pjrt_vendor.diagnose.doctor.causes import MATCH_HEADERS, explain
 from pjrt_vendor.diagnose.doctor.check import Check
-from pjrt_vendor.diagnose.probe import Report
-from pjrt_vendor.diagnose.probe_job import NO_HEADER, NO_HEADER_HINT
+from pjrt_vendor.diagnose.doctor.programs import BUILT_IN, Program
+from pjrt_vendor.diagnose.probe.prepare import NO_HEADER, NO_HEADER_HINT
+from pjrt_vendor.diagnose.probe.program import Run
+from pjrt_vendor.diagnose.target import Target
 
-_MATCH = "For headers that match the plugin, pin its release or commit with `pjrt-vendor upgrade`."
-_HINTS = {
-    "load": "Download it again, or try another release. `pjrt-vendor inspect` shows what it needs.",
-    "client": "Check that the device and its driver are installed, and not in use.",
-    "compile": "Check that the program is StableHLO that this plugin's version can read.",
-    "run": "Check the program's arguments, and the device's free memory.",
-}
 _VALUES_SHOWN = 8
 _STRUCT_LETTERS = {"S8": "b", "S16": "h", "S32": "i", "S64": "q", "F32": "f", "F64": "d"}
 _STRUCT_LETTERS |= {"U8": "B", "U16": "H", "U32": "I", "U64": "Q", "F16": "e", "PRED": "?"}
 
 
-@dataclass(frozen=True)
-class Program:
-    name: str
-    code: bytes
-    arguments: Sequence[Array]
-    #: None for the user's own.
-    expected: Sequence[Array] | None = None
+def check_run(run: Run, program: Program, target: Target, timeout: float) -> Iterator[Check]:
+    def failed(name: str) -> Check:
+        return Check(name, "fail", *explain(run, target, timeout))
 
-
-def _floats(shape: tuple[int, ...], *values: float) -> Array:
-    return Array(element_for("F32", ""), shape, struct.pack(f"{len(values)}f", *values))
-
-
-#: The numbers are exact even where a device multiplies in bfloat16.
-BUILT_IN = Program(
-    "a matrix product",
-    b"""
-    func.func @main(%a: tensor<2x3xf32>, %b: tensor<3x2xf32>) -> tensor<2x2xf32> {
-      %product = "stablehlo.dot"(%a, %b) : (tensor<2x3xf32>, tensor<3x2xf32>) -> tensor<2x2xf32>
-      return %product : tensor<2x2xf32>
-    }
-    """,
-    [_floats((2, 3), 1, 2, 3, 4, 5, 6), _floats((3, 2), 7, 8, 9, 10, 11, 12)],
-    [_floats((2, 2), 58, 64, 139, 154)],
-)
-
-
-def read_program(folder: Path, path: Path, argument_paths: Sequence[Path]) -> Program:
-    """The user's own program and its arguments. Relative paths count from `folder`."""
-    named = [
-        (str(file), read_npy((folder / file).read_bytes(), str(file))) for file in argument_paths
-    ]
-    code = checked_program((folder / path).read_bytes(), named)
-    return Program(path.name, code, [array for _, array in named])
-
-
-def check_report(report: Report, program: Program) -> Iterator[Check]:
-    if report.version is None:
-        yield _failure("load", report)
+    if run.version is None:
+        yield failed("load")
         return
-    yield Check("load", "ok", f"PJRT API {report.version}")
-    if report.header_version is None:
+    yield Check("load", "ok", f"PJRT API {run.version}")
+    if run.header_version is None:
         yield Check("api", "skip", NO_HEADER)
         unrun = Check("program", "skip", "running one needs that header", NO_HEADER_HINT)
         yield unrun if program is BUILT_IN else unrun._replace(status="fail")
         return
-    yield _api(report)
-    if report.missing is None:
+    yield failed("api") if run.functions is None and run.failure else _api(run)
+    if run.functions is None:
         return
-    if report.devices is None:
-        yield _failure("client", report)
+    if run.devices is None:
+        yield failed("client")
         return
-    kinds = ", ".join(f"{count} x {kind}" for kind, count in Counter(report.devices).items())
-    yield Check("client", "ok", f"platform {report.platform}; devices: {kinds}")
-    results = report.results
-    yield _failure("program", report) if results is None else _results(results, program)
+    kinds = ", ".join(f"{count} x {kind}" for kind, count in Counter(run.devices).items())
+    yield Check("client", "ok", f"platform {run.platform}; devices: {kinds}")
+    yield failed("program") if run.results is None else _results(run.results, program)
 
 
-def trouble(report: Report) -> list[Check]:
-    """Why there are no results, and what may be behind it."""
-    return [check for check in check_report(report, BUILT_IN) if check.status != "ok"]
-
-
-def _failure(name: str, report: Report) -> Check:
-    failure, hint = report.failure or "", _HINTS[report.step]
-    if report.timed_out:
-        hint = "If it is only slow, raise the timeout. Otherwise try another release."
-    elif re.search(r"Unexpected PJRT_\w+ size", failure):
-        hint = (
-            f"The headers (API {report.header_version}) are too old: the plugin would refuse any "
-            f"binding built on them. {_MATCH}"
-        )
-    return Check(name, "fail", failure, hint)
-
-
-def _api(report: Report) -> Check:
-    versions = f"the plugin has API {report.version} and the headers have {report.header_version}"
-    if report.missing is None:
-        return Check("api", "fail", f"{versions}: the major versions differ", _MATCH)
-    if report.missing:
-        missing = f"{plural(len(report.missing), 'function')}: {', '.join(report.missing)}"
+def _api(run: Run) -> Check:
+    versions = f"the plugin has API {run.version} and the headers have {run.header_version}"
+    if run.functions is None:
+        return Check("api", "fail", f"{versions}: the major versions differ", MATCH_HEADERS)
+    is_same = run.version == run.header_version
+    if missing := [name for name, how in run.functions.items() if how != "present"]:
+        detail = f"{versions}; it lacks {plural(len(missing), 'function')}: {', '.join(missing)}"
         return Check(
-            "api", "warn", f"{versions}; it lacks {missing}", f"Do not call those. {_MATCH}"
+            "api", "warn", detail, "Do not call those." + f" {MATCH_HEADERS}" * (not is_same)
         )
-    if report.version != report.header_version:
-        return Check("api", "warn", versions, _MATCH)
-    return Check("api", "ok", f"the headers have {report.version} too, and no function is missing")
+    if not is_same:
+        return Check("api", "warn", versions, MATCH_HEADERS)
+    return Check("api", "ok", f"the headers have {run.version} too, and no function is missing")
 
 
 def _results(results: Sequence[Array], program: Program) -> Check:

@@ -38,9 +38,9 @@ def trace(
 ) -> Trace | None:
     """Find all that `library` links to, and the libraries `also`. No code in them runs.
 
-    None where the loader is not glibc's.
+    None where the loader is not glibc's, or cannot be started.
     """
-    if system.loader is None or system.is_musl:
+    if system.loader is None or system.is_musl or system.loader_problem:
         return None
     tracing = {"LD_TRACE_LOADED_OBJECTS": "1", "LD_PRELOAD": " ".join(also), "LC_ALL": "C"}
     done = subprocess.run(
@@ -72,6 +72,19 @@ def _newest(library: Path, family: str) -> str | None:
     pattern = rb"\0(%b[0-9.]+)(?=\0)" % re.escape(os.fsencode(family))
     versions = map(os.fsdecode, re.findall(pattern, library.read_bytes()))
     return max(versions, key=version_key, default=None)
+
+
+def other_versions(
+    name: str, library: Path, traced: Trace, environ: Mapping[str, str]
+) -> list[Path]:
+    """Files that would be the library `name`, but for the version after `.so`."""
+    stem, suffix, _ = name.partition(".so")
+    listed = map(Path, filter(None, environ.get(SEARCH_PATH, "").split(os.pathsep)))
+    folders = [*listed, library.parent, *(path.parent for path in traced.found.values())]
+    pattern = f"{glob.escape(Path(stem).name)}{suffix}.*"
+    files = (path for folder in dict.fromkeys(folders) for path in folder.glob(pattern))
+    # Of `libx.so.4` and its file `libx.so.4.1.0`, the first is what the loader would look for.
+    return sorted(files, key=lambda path: len(path.name))
 
 
 def plugin_variables(library: Path, environ: Mapping[str, str] = os.environ) -> dict[str, str]:

@@ -15,6 +15,8 @@ class System(NamedTuple):
     platform: str
     #: The dynamic loader, on Linux.
     loader: str | None = None
+    #: Why that loader cannot be started by itself, as under emulation.
+    loader_problem: str | None = None
     macos: str | None = None
     #: Whether this is an Intel Python on an Arm Mac.
     rosetta: bool = False
@@ -34,7 +36,14 @@ def this_system() -> System:
     maps = Path("/proc/self/maps")
     mapped = maps.read_text(errors="replace") if maps.exists() else ""
     loader = re.search(r"(?m)(?<= )/.*/ld(?:64)?[-.][^/\n ]*so[.0-9]*$", mapped)
-    return System(host_platform(), loader=loader[0] if loader else None)
+    if not loader:
+        return System(host_platform())
+    try:
+        subprocess.run([loader[0], "--version"], stdin=subprocess.DEVNULL, capture_output=True)
+    except OSError as error:
+        problem = f"the loader {loader[0]} cannot be started: {error.strerror}"
+        return System(host_platform(), loader[0], problem)
+    return System(host_platform(), loader[0])
 
 
 def output_of(*command: str) -> str | None:

@@ -1,13 +1,13 @@
-"""What the probe needs from a project: bindings and compile options, from its own pin."""
+"""Prepare a probe with bindings and compile options from the project's own pin."""
 
 import functools
-from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from pjrt_vendor.bindings.ctypes import render
+from pjrt_vendor.bindings.ctypes import render_headers
 from pjrt_vendor.core.errors import FindingError
-from pjrt_vendor.diagnose.arrays.array import Array
-from pjrt_vendor.diagnose.probe import Job
+from pjrt_vendor.diagnose.probe.process import Probe
+from pjrt_vendor.diagnose.target import Target
 from pjrt_vendor.project.project import Project
 
 HEADER = "pjrt_c_api.h"
@@ -21,25 +21,23 @@ _OPTIONS = {
 _ENCODED_OPTIONS = bytes.fromhex("1a0f 08ffffffffffffffffff01 2001 2801")
 
 
-def probe_job(
-    project: Project | None, library: Path, program: bytes, arguments: Sequence[Array]
-) -> Job | None:
-    """Everything that the probe needs to run `program`, or None if there is no header."""
-    header = _header(project, library)
-    if header is None:
-        return None
-    protos = _vendored(project, ".proto") if project else {}
-    return Job(_bindings(header), _options(tuple(protos.items())), program, arguments)
+def prepare_probe(project: Project | None, target: Target, timeout: float) -> Probe:
+    """A probe of the plugin. It has no bindings if no header is found."""
+    probe = Probe(target.path, target.variables, timeout, is_gpu=target.is_gpu)
+    if (header := _header(project, target.path)) is None:
+        return probe
+    protos = vendored_files(project, ".proto") if project else {}
+    return replace(probe, bindings=_bindings(header), options=_options(tuple(protos.items())))
 
 
 def _header(project: Project | None, library: Path) -> bytes | None:
-    if project and (vendored := _vendored(project, f"/{HEADER}")):
+    if project and (vendored := vendored_files(project, f"/{HEADER}")):
         return next(iter(vendored.values()))
     nearby = (library.parent / folder / HEADER for folder in _BESIDE)
     return next((path.read_bytes() for path in nearby if path.is_file()), None)
 
 
-def _vendored(project: Project, ending: str) -> dict[str, bytes]:
+def vendored_files(project: Project, ending: str | tuple[str, ...]) -> dict[str, bytes]:
     """The vendored files with this ending, by upstream's path, patched as they are on disk."""
     files = {}
     for path, file in project.lock.files.items():
@@ -52,7 +50,9 @@ def _vendored(project: Project, ending: str) -> dict[str, bytes]:
 
 
 # A test suite calls `testing.run` many times with the same files.
-_bindings = functools.lru_cache(maxsize=4)(render)
+@functools.lru_cache(maxsize=4)
+def _bindings(header: bytes) -> str:
+    return render_headers({HEADER: header})
 
 
 @functools.lru_cache(maxsize=4)

@@ -1,0 +1,139 @@
+"""Explain why a plugin failed. The hint follows the cause, or else the step that failed."""
+
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from pjrt_vendor.core.errors import VendorError
+from pjrt_vendor.diagnose.binary import read_binary
+from pjrt_vendor.diagnose.doctor.install import install_advice, replace_advice
+from pjrt_vendor.diagnose.doctor.toolchain import METAL_HINT, compiler_advice
+from pjrt_vendor.diagnose.host import windows
+from pjrt_vendor.diagnose.host.libraries import trace
+from pjrt_vendor.diagnose.host.processor import describe_processor
+from pjrt_vendor.diagnose.host.system import this_system
+from pjrt_vendor.diagnose.probe.process import Failure
+from pjrt_vendor.diagnose.probe.program import Run
+from pjrt_vendor.diagnose.target import Target
+
+MATCH_HEADERS = (
+    "For headers that match the plugin, pin its release or commit with `pjrt-vendor upgrade`."
+)
+#: How plugins word the refusal of a struct's size. XLA says `Unexpected PJRT_X_Args size`.
+STRUCT_SIZE = re.compile(r"(?i)struct[_ ]?size|size of (the )?(struct|PJRT_)|PJRT_\w+ size")
+#: For each step: what the plugin was doing, and the hint when nothing points to a cause.
+_STEPS = {
+    "load": (
+        "loading",
+        "Download it again, or try another release. `pjrt-vendor inspect` shows what it needs.",
+    ),
+    "client": (
+        "creating a client",
+        "Check that the device and its driver are installed, and not in use.",
+    ),
+    "compile": (
+        "compiling the program",
+        "Check that the program is StableHLO that this plugin's version can read.",
+    ),
+    "run": ("running the program", "Check the program's arguments, and the device's free memory."),
+}
+_UNDEFINED = re.compile(
+    r"(?P<user>/[^:\n]+): (?:undefined symbol:|symbol) (?!lookup )(?P<symbol>[\w.$]+)"
+    r"(?:,? version (?P<version>\S+))?"
+)
+#: Libraries that every program links to, and that version each of their symbols.
+_SYSTEM_LIBRARY = re.compile(r"ld-|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so")
+
+#: Lines to add to the failure, and the hint.
+Cause = tuple[Sequence[str], str]
+
+
+def explain(run: Run, target: Target, timeout: float) -> tuple[str, str]:
+    """What happened in a run that failed, and what to do."""
+    failure, (doing, usual_hint) = run.failure, _STEPS[run.step]
+    assert failure
+    if failure.kind == "refused":
+        what = f"{doing} failed: {failure.text}"
+    else:
+        what = f"the plugin {failure.text} while {doing}"
+        what += f", in {failure.function}" if failure.function else ""
+        what += f", and was stopped after {timeout:g} s" if failure.kind == "hung" else ""
+    more, hint = _cause(failure, run, target) or ((), usual_hint)
+    return "\n".join([what, *(f"> {line}" for line in failure.output), *more]), hint
+
+
+def _cause(failure: Failure, run: Run, target: Target) -> Cause | None:
+    said = "\n".join([failure.text, *failure.output])
+    if failure.kind == "hung":
+        return (), "If it is only slow, raise the timeout. Otherwise try another release."
+    if failure.kind == "illegal-instruction":
+        hint = "Use a build of the plugin for this processor, or a newer machine."
+        return [describe_processor()], f"{hint} In a virtual machine, pass the host's through."
+    if undefined := _UNDEFINED.search(said):
+        return _undefined_symbol(target, **undefined.groupdict())
+    if run.step == "load" and sys.platform == "win32":
+        missing = windows.missing_dlls(target.path, windows.search_folders(target.variables))
+        if missing and failure.kind == "refused":
+            return [f"missing {', '.join(missing)}"], install_advice(missing, target)
+    if gap := _version_gap(failure, run, said):
+        return (), gap
+    if "METAL_TOOLCHAIN" in said:
+        return (), METAL_HINT
+    if target.binary.uses_cuda and re.search("ptxas|libdevice|PTX compilation", said):
+        return (), compiler_advice(target)
+    is_absent = (run.functions or {}).get(failure.function or "", "present") != "present"
+    if failure.code == "UNIMPLEMENTED" or is_absent:
+        hint = "The plugin does not implement this. Use a build that does"
+        return (), f"{hint}; `pjrt-vendor doctor --functions` lists what this one has."
+    return None
+
+
+def _version_gap(failure: Failure, run: Run, said: str) -> str | None:
+    plugin, headers = run.version, run.header_version
+    # Creating a client takes no arguments that could be invalid, but for their size.
+    is_likely = run.step == "client" and failure.code == "INVALID_ARGUMENT" and plugin != headers
+    if not (plugin and headers and (STRUCT_SIZE.search(said) or is_likely)):
+        return None
+    if headers > plugin:
+        return (
+            f"The headers (API {headers}) are newer than the plugin (API {plugin}), and it refuses "
+            f"their larger structs. {MATCH_HEADERS}"
+        )
+    if headers < plugin:
+        return (
+            f"The headers (API {headers}) are too old: the plugin would refuse any binding built "
+            f"on them. {MATCH_HEADERS}"
+        )
+    return (
+        f"Both say API {plugin}, yet their structs differ. Check your patches to the header, and "
+        f"the commit that the plugin was built from. {MATCH_HEADERS}"
+    )
+
+
+def _undefined_symbol(target: Target, user: str, symbol: str, version: str | None) -> Cause | None:
+    """Name the library that should have `symbol`. `user` is the file that needs it."""
+    try:
+        binary = read_binary(Path(user))
+    except VendorError:
+        return None
+    if version and version in binary.version_sources:
+        names = [binary.version_sources[version]]
+    else:
+        # ELF does not record where a symbol without a version comes from.
+        names = [name for name in binary.needed if not _SYSTEM_LIBRARY.match(name)]
+        stems = {name: name.lower().removeprefix("lib").partition(".")[0] for name in names}
+        names = [name for name in names if symbol.lower().startswith(stems[name])] or names
+    if not names:
+        return (
+            (),
+            f"{Path(user).name} links to no library that could have {symbol}. Build it again.",
+        )
+    traced = trace(target.path, this_system(), target.variables)
+    found = traced.found if traced else {}
+    # A library's real file name has its full version.
+    lines = [
+        f"{name}{f', which is {found[name].resolve()},' if name in found else ''} has no {symbol}"
+        for name in names
+    ]
+    return lines, replace_advice(names, target)

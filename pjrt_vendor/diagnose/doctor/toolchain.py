@@ -1,0 +1,74 @@
+"""The checks of the tools that a GPU plugin needs only when it compiles.
+
+They only warn: a plugin may have a compiler built in, and then the run has the last word.
+"""
+
+import mmap
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from pjrt_vendor.diagnose.binary.facts import version_key
+from pjrt_vendor.diagnose.doctor.check import Check
+from pjrt_vendor.diagnose.doctor.install import pip_advice
+from pjrt_vendor.diagnose.host import nvidia
+from pjrt_vendor.diagnose.host.cuda_compiler import find_compiler
+from pjrt_vendor.diagnose.target import Target
+
+METAL_HINT = (
+    "Set METAL_TOOLCHAIN to the folder of Apple's Metal toolchain that holds air-as, such as "
+    "Metal.xctoolchain/usr/metal/32023/bin."
+)
+
+
+def check_toolchain(target: Target) -> Iterator[Check]:
+    if target.binary.uses_cuda:
+        yield _cuda(target)
+    elif metal := check_metal(target):
+        yield metal
+
+
+def compiler_advice(target: Target) -> str:
+    if not (cuda := target.binary.cuda):
+        return "Install NVIDIA's CUDA toolkit, and set CUDA_HOME to its folder."
+    return pip_advice(nvidia.compiler_requirements(cuda), target)
+
+
+def _cuda(target: Target) -> Check:
+    found = find_compiler(target.path, {**os.environ, **target.variables})
+    cuda, problems = target.binary.cuda, []
+    if not found.ptxas:
+        problems.append("no ptxas that XLA accepts is found; it compiles every kernel with that")
+    elif cuda and version_key(found.version) < version_key(cuda):
+        problems.append(f"{found.ptxas} is {found.version}, older than the plugin's CUDA {cuda}")
+    if not found.libdevice:
+        problems.append("no libdevice is found; programs with exp, log and their like need it")
+    if problems:
+        return Check("compiler", "warn", "\n".join(problems), compiler_advice(target))
+    detail = f"ptxas {found.version}, at {found.ptxas}\nlibdevice, at {found.libdevice}"
+    return Check("compiler", "ok", detail)
+
+
+def _reads_metal(target: Target) -> bool:
+    """XLA's Metal plugin reads the variable. Apple's own does not."""
+    with (
+        target.path.open("rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
+    ):
+        return data.find(b"METAL_TOOLCHAIN") >= 0
+
+
+def check_metal(target: Target) -> Check | None:
+    """None for a plugin that does not read METAL_TOOLCHAIN."""
+    if not (
+        (target.backend == "metal" or target.binary.format == "Mach-O") and _reads_metal(target)
+    ):
+        return None
+    if not (folder := os.environ.get("METAL_TOOLCHAIN")):
+        detail = "METAL_TOOLCHAIN is not set, and the plugin finds its compiler only through it"
+        return Check("compiler", "warn", detail, METAL_HINT)
+    if not os.access(Path(folder, "air-as"), os.X_OK):
+        return Check(
+            "compiler", "warn", f"METAL_TOOLCHAIN is {folder}, which has no air-as", METAL_HINT
+        )
+    return Check("compiler", "ok", f"Metal's, in {folder}")
