@@ -9,7 +9,6 @@ from pjrt_vendor.project.lock import Pin
 from pjrt_vendor.vendoring.changes import Comparison
 from pjrt_vendor.vendoring.edits.patching import PatchOutcome
 from pjrt_vendor.vendoring.plan import FileOutcome, Plan
-from pjrt_vendor.vendoring.trials.result import TestResult
 from pjrt_vendor.vendoring.vendor import Vendored
 
 
@@ -19,6 +18,19 @@ class Conflict:
     path: str
     #: The copy to edit, in the project.
     copy: str
+
+
+@dataclass(frozen=True)
+class TestResult:
+    """How one `[[test]]` ended."""
+
+    #: As the config has it, before its values are filled in.
+    command: tuple[str, ...]
+    #: passed, failed, or already-failing if it fails at the old pin too.
+    status: str
+    seconds: float
+    #: The file with all that it printed.
+    log: str
 
 
 @dataclass(frozen=True)

@@ -103,5 +103,12 @@ def _move(
         downgrade = Pins(project, upstream, catalog, session).is_downgrade(project.lock.pin, pin)
         return replace(outcome, comparison=comparison, downgrade=downgrade)
 
-    handling = Handling(options.dry_run, ("conflict", "validation"), state, report)
+    def test(outcome: Outcome) -> Outcome:
+        if not options.test:
+            return outcome
+        from pjrt_vendor.vendoring.trials.gate import with_tests
+
+        return with_tests(outcome, project, upstream, catalog, session)
+
+    handling = Handling(options.dry_run, ("conflict", "validation"), state, report, test)
     return apply_pin(project, pin, upstream, catalog, session, steps, handling)

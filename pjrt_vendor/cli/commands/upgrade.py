@@ -31,6 +31,9 @@ def main(
     ] = False,
     abort: Annotated[bool, typer.Option("--abort", help="Give up such an upgrade.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Report, and change nothing.")] = False,
+    test: Annotated[
+        bool, typer.Option("--test", help="First run each [[test]] in an upgraded copy.")
+    ] = False,
     force: Annotated[
         bool, typer.Option("--force", help="Discard hand edits to vendored and generated files.")
     ] = False,
@@ -47,7 +50,9 @@ def main(
     each separately. Nothing is written unless every step succeeds.
     """
 
-    if [bool(commit or release), latest, resume, abort].count(True) != 1 or (abort and dry_run):
+    if [bool(commit or release), latest, resume, abort].count(True) != 1 or (
+        abort and (dry_run or test)
+    ):
         raise UsageError(
             "say what to do, in one way",
             hint="Give --latest; or --commit, --release or both; or --continue; or --abort alone.",
@@ -63,7 +68,7 @@ def main(
         terminal.data({"aborted": True})
         terminal.line("Gave up the upgrade. The project is as it was.")
         return
-    options = upgrade.Options(dry_run, force, ignore_requirements)
+    options = upgrade.Options(dry_run, force, ignore_requirements, test)
     try:
         if resume:
             outcome = upgrade.continue_upgrade(root, terminal, options)
