@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pjrt_vendor.core.background import Background
 from pjrt_vendor.core.errors import UsageError
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.project import pending
@@ -17,10 +16,10 @@ from pjrt_vendor.vendoring.apply import Handling, apply_pin
 from pjrt_vendor.vendoring.changes import compare_with_lock
 from pjrt_vendor.vendoring.conflicts import resumed
 from pjrt_vendor.vendoring.drift import hand_edit_hashes
-from pjrt_vendor.vendoring.locked import locked_files
 from pjrt_vendor.vendoring.outcome import Outcome
 from pjrt_vendor.vendoring.pin import Pins
 from pjrt_vendor.vendoring.plan import refuse_hand_edits
+from pjrt_vendor.vendoring.read_ahead import reading_ahead
 from pjrt_vendor.vendoring.reconcile import Reconciled, reconcile
 
 
@@ -36,19 +35,15 @@ def upgrade(
     root: Path, session: Session, revision: str | None, tag: str | None, options: Options
 ) -> Outcome:
     """Move to a revision, a release or both; with neither, to the latest release."""
-    with (
-        changing_project(root, session, mixed=True) as project,
-        Background() as background,
-    ):
+    with changing_project(root, session, mixed=True) as project:
         if not options.dry_run:
             pending.refuse_if_pending(project)
         upstream, catalog = open_upstreams(project, session)
-        # Fetch the old pin's files meanwhile. A failure shows when they are asked for again.
-        background.submit(locked_files, project.lock, upstream)
-        reconciled = reconcile(project, upstream, catalog, session)
-        pins = Pins(reconciled.project, upstream, catalog, session, options.ignore_requirements)
-        pin = pins.choose(revision, tag)
-        return _move(reconciled, pin, upstream, catalog, session, options, None)
+        with reading_ahead(project.lock, upstream):
+            reconciled = reconcile(project, upstream, catalog, session)
+            pins = Pins(reconciled.project, upstream, catalog, session, options.ignore_requirements)
+            pin = pins.choose(revision, tag)
+            return _move(reconciled, pin, upstream, catalog, session, options, None)
 
 
 def continue_upgrade(root: Path, session: Session, options: Options) -> Outcome:

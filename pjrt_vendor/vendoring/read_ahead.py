@@ -1,0 +1,58 @@
+"""Shorten an upgrade: merge its requests, and use the time spent waiting for them.
+
+Nothing here changes a result. What fails is asked for again, and reported then.
+"""
+
+import posixpath
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from importlib import import_module
+
+from pjrt_vendor.compare.changelog import CHANGELOG
+from pjrt_vendor.core.background import Background
+from pjrt_vendor.core.cancellation import pause
+from pjrt_vendor.core.errors import VendorError
+from pjrt_vendor.project.lock import Lock
+from pjrt_vendor.upstream.snapshot import Snapshot, Upstream
+from pjrt_vendor.vendoring.locked import locked_files
+
+_MOST_NEW_FILES = 100
+#: What an upgrade and its report import on first use, in the order that they need them.
+_SLOW_IMPORTS = ("yaml", "pycparser", "pcpp", "google.protobuf.descriptor_pb2", "git")
+
+
+@contextmanager
+def reading_ahead(lock: Lock, upstream: Upstream) -> Iterator[None]:
+    """While the block runs, fetch the old pin's files and load libraries in the background."""
+    upstream.guess = partial(_likely_files, lock)
+    with Background() as background:
+        if lock.commit:
+            background.submit(locked_files, lock, upstream)
+            background.submit(_import_libraries)
+        yield
+
+
+def _likely_files(lock: Lock, snapshot: Snapshot) -> Iterator[str]:
+    """Each level of new includes would cost a request, which is more than a few small files do."""
+    vendored = [file.upstream for file in lock.files.values()]
+    yield from vendored
+    if not vendored or lock.commit in (None, snapshot.commit):
+        return
+    yield CHANGELOG
+    has_protos = any(path.endswith(".proto") for path in vendored)
+    folders = {posixpath.dirname(path) for path in vendored if path.endswith(".h")}
+    with suppress(VendorError):
+        new = [
+            path
+            for path in snapshot.ids.keys() - snapshot.upstream.at(lock.commit or "").ids.keys()
+            if (path.endswith(".proto") and has_protos)
+            or (path.endswith(".h") and posixpath.dirname(path) in folders)
+        ]
+        yield from new if len(new) <= _MOST_NEW_FILES else ()
+
+
+def _import_libraries() -> None:
+    for name in _SLOW_IMPORTS:
+        pause()
+        import_module(name)
