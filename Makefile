@@ -1,12 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test test-lowest lint demo bench
+.PHONY: test test-old-git test-jax test-lowest lint demo bench
 
 test: .venv/installed
 	@.ci/install-tools
 	@$(BIN)/python -m compileall -q pjrt_vendor
 	$(BIN)/pytest -n auto
+
+# The tests of git sources, on the oldest git that is supported.
+test-old-git: .venv/installed build/git-2.30/bin/git
+	PATH="$(CURDIR)/build/git-2.30/bin:$$PATH" $(BIN)/pytest -n auto tests/upstream
+
+# Real JAX judges `doctor` on every function of the CPU plugin. `make test` takes a sample.
+test-jax: .venv/installed
+	JUDGE_ALL=1 $(BIN)/pytest -s tests/diagnose/test_frameworks.py -k jax_cannot
 
 # The same tests, on the lowest version that pyproject.toml allows of each dependency.
 test-lowest:
@@ -32,6 +40,10 @@ bench: .venv/installed build/peers/installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@
+
+build/git-2.30/bin/git:
+	$(or $(shell command -v micromamba || command -v mamba),conda) create --yes --quiet \
+		--prefix "$(CURDIR)/build/git-2.30" --override-channels --channel conda-forge git=2.30
 
 build/peers/installed: benchmarks/peers.txt
 	$(PYTHON) -m venv build/peers
