@@ -139,9 +139,7 @@ def destination(config: Config, group: str, path: str) -> str:
     """Where an upstream file goes in the project."""
     if group == "license":
         return config.source.license or _LICENSE
-    file_set = config.file_sets[group]
-    name = posixpath.basename(path) if file_set.flatten else path
-    return posixpath.normpath(f"{file_set.into}/{name}")
+    return config.file_sets[group].destination(path)
 
 
 def _locked_snapshot(lock: Lock, upstream: Upstream, origins: PatchOrigins) -> Snapshot | None:
@@ -187,6 +185,7 @@ def _pristine(project: Project, snapshot: Snapshot, earlier: Snapshot | None) ->
     config = project.config
     likely = [API_HEADER, *(file.upstream for file in project.lock.files.values())]
     likely += [CHANGELOG] if earlier else []
+    likely += [each.file for each in config.copies] + [each.file for each in config.values.values()]
     likely += [_LICENSE] if config.source.license else []
     groups = collect(snapshot, config.file_sets, likely=likely, earlier=earlier)
     if config.source.license:

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from pjrt_vendor.core.hashing import sha256
-from pjrt_vendor.core.markers import marker_lines
+from pjrt_vendor.core.markers import marker_lines, sides
 from pjrt_vendor.project.versions import Merge
 from pjrt_vendor.vendoring.edits.merge import merge
 from pjrt_vendor.vendoring.edits.patching import Bases, Edits, Patched, PatchOutcome, apply_patches
@@ -23,31 +23,48 @@ def apply_merged_patches(
     bases: Bases,
     edits: Edits,
 ) -> Patched:
+    resolved = Edits(resolutions=edits.resolutions)
     base, ours, theirs = (
-        apply_patches(folder, _side(patch_files, merges, side), bases, Edits())
+        apply_patches(folder, _side(patch_files, merges, side), bases, resolved)
         for side in range(len(Merge._fields))
     )
-    kept = theirs if ours.conflicts and not theirs.conflicts else ours
     wanted: dict[str, bytes] = {}
     unresolved: dict[str, bytes] = {}
     for file, original in bases.files.items():
-        versions = base.files[file], ours.files[file], theirs.files[file]
-        if len(set(versions)) > 1 and file not in edits.files:
-            content = merge(*versions, _LABELS)[0]
+        if file not in edits.files and len({each.files[file] for each in (base, ours, theirs)}) > 1:
+            content = _merged_file(file, base, ours, theirs, original)
             content = edits.resolutions.get(sha256(content), content)
             (unresolved if marker_lines(content, original) else wanted)[file] = content
+    kept = theirs if ours.conflicts and not theirs.conflicts else ours
     result = apply_patches(
         folder, kept.given, bases, replace(edits, files={**wanted, **edits.files})
     )
     result.given = patch_files
     result.by_branches = not (ours.conflicts or theirs.conflicts)
     result.files |= unresolved
-    result.outcomes = [each for each in result.outcomes if each.file not in unresolved] + [
-        PatchOutcome(each.path, "conflict", each.file)
-        for each in {(o.path, o.file): o for o in ours.outcomes + theirs.outcomes}.values()
+    result.outcomes = [each for each in result.outcomes if each.file not in unresolved]
+    result.outcomes += {
+        PatchOutcome(each.path, "conflict", each.file): None
+        for each in ours.outcomes + theirs.outcomes
         if each.file in unresolved
-    ]
+    }
     return result
+
+
+def _merged_file(
+    file: str, base: Patched, ours: Patched, theirs: Patched, original: bytes
+) -> bytes:
+    """The file with both sides' edits, or else with one conflict for the user to resolve next."""
+    stuck = [side for side in (ours, theirs) if file in side.conflicts]
+    if not stuck:
+        return merge(sides(base.files[file])[0], ours.files[file], theirs.files[file], _LABELS)[0]
+    # The branch that upgraded has usually resolved this very conflict with upstream. That holds
+    # for a single patch; in a series, the parts behind the conflict would be left out.
+    content = merge(base.files[file], ours.files[file], theirs.files[file], _LABELS)[0]
+    parts = max(sum(each.file == file for each in side.outcomes) for side in (ours, theirs))
+    if len(stuck) == parts == 1 and not marker_lines(content, original):
+        return content
+    return stuck[0].files[file]
 
 
 def _side(
