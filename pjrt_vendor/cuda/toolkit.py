@@ -2,18 +2,17 @@
 
 import json
 import re
-import zipfile
 from collections.abc import Callable, Iterable
-from email.message import Message
-from typing import Any, NamedTuple
-
-from packaging.requirements import Requirement
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pjrt_vendor.core.cache import recall, remember
 from pjrt_vendor.core.errors import ConfigError, OutsideError
 from pjrt_vendor.core.hashing import sha256
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.net import wheels
+
+if TYPE_CHECKING:
+    from email.message import Message
+    from zipfile import ZipFile
 
 # One platform's wheels for everyone, so that every machine generates the same.
 _PLATFORM = "linux-amd64"
@@ -34,6 +33,8 @@ def requirements(cuda: str, session: Session) -> dict[str, str]:
         raise ConfigError(f"{cuda!r} is not a CUDA version", hint='Write it like "13.0.2".')
 
     def fetch() -> dict[str, str]:
+        from pjrt_vendor.net import wheels
+
         wheel = wheels.find_wheel(f"cuda-toolkit=={cuda}", _PLATFORM, session)
         return _wheels_of_parts(wheels.read_metadata(wheel, session))
 
@@ -55,6 +56,8 @@ def component(cuda: str, name: str, roots: Iterable[str], session: Session) -> C
     wanted = sorted(roots)
 
     def fetch() -> Component:
+        from pjrt_vendor.net import wheels
+
         with session.progress(f"reading the {name} headers of CUDA {cuda}"):
             wheel = wheels.find_wheel(requirement, _PLATFORM, session)
             with wheels.open_wheel(wheel, session) as archive:
@@ -67,8 +70,10 @@ def component(cuda: str, name: str, roots: Iterable[str], session: Session) -> C
     return Component(*_cached(entry, fetch, lambda kept: _is_wheel_of(name, kept[0])))
 
 
-def _wheels_of_parts(metadata: Message) -> dict[str, str]:
+def _wheels_of_parts(metadata: "Message") -> dict[str, str]:
     """Each extra's own wheel. Some extras list that wheel's dependencies too, and give ranges."""
+    from packaging.requirements import Requirement
+
     lines = [Requirement(line) for line in metadata.get_all("Requires-Dist", [])]
     parts = {}
     for part in metadata.get_all("Provides-Extra", []):
@@ -85,7 +90,7 @@ def _is_wheel_of(part: str, requirement: str) -> bool:
     return ("runtime" if part == "cudart" else part) in re.split("[-=]", requirement)
 
 
-def _read_headers(archive: zipfile.ZipFile, roots: list[str]) -> dict[str, str]:
+def _read_headers(archive: "ZipFile", roots: list[str]) -> dict[str, str]:
     members = {path.partition("/include/")[2]: path for path in archive.namelist()}
     headers: dict[str, str] = {}
     pending = list(roots)

@@ -4,9 +4,7 @@ from dataclasses import replace
 
 from pjrt_vendor.core.errors import UsageError, did_you_mean
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.project.config import Config
-from pjrt_vendor.project.config.source import CHANNELS, Releases
-from pjrt_vendor.project.lock import Lock
+from pjrt_vendor.project.config.source import CHANNELS
 from pjrt_vendor.project.project import Project
 from pjrt_vendor.project.tags import version_of
 from pjrt_vendor.releases.forks import read_from_forks
@@ -21,11 +19,7 @@ from pjrt_vendor.upstream.snapshot import Upstream
 class Catalog:
     """Lists and reads releases. The first method that needs the tags asks the repository."""
 
-    def __init__(self, project: Project | str, session: Session) -> None:
-        if isinstance(project, str):  # Until adoption has moved to `open_upstreams`.
-            project = Project(
-                session.folder, "", Config(releases=Releases(url=project)), Lock(), session.folder
-            )
+    def __init__(self, project: Project, session: Session) -> None:
         settings = self._settings = project.releases
         self.provider = provider_for(settings)
         self.channel = settings.channel

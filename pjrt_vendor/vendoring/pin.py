@@ -8,7 +8,7 @@ from pjrt_vendor.core.session import Session
 from pjrt_vendor.project.fingerprint import section_hashes
 from pjrt_vendor.project.lock import Pin
 from pjrt_vendor.project.project import Project
-from pjrt_vendor.releases.catalog import Catalog, open_upstreams
+from pjrt_vendor.releases.catalog import Catalog
 from pjrt_vendor.upstream.errors import MissingCommitError
 from pjrt_vendor.upstream.revisions import branch_tip, resolve
 from pjrt_vendor.upstream.snapshot import Upstream
@@ -233,24 +233,3 @@ class Pins:
             for each in before + after
         ]
         return f" Nearest: {' and '.join(nearest)}." if nearest else ""
-
-
-# The old entry points, until adoption has moved to `Pins`.
-def resolve_revision(
-    project: Project, upstream: Upstream, catalog: Catalog, session: Session, revision: str
-) -> str:
-    return Pins(project, upstream, catalog, session).resolve(revision)
-
-
-def release_or_warning(
-    project: Project, catalog: Catalog, session: Session, commit: str
-) -> str | None:
-    return Pins(project, *open_upstreams(project, session), session).release_or_warning(commit)
-
-
-def warn_of_mismatch(catalog: Catalog, session: Session, commit: str, tag: str) -> None:
-    if (built_from := catalog.get(tag).commit) and built_from != commit:
-        session.warn(
-            f"the vendored files are from commit {commit[:7]}, "
-            f"but the plugins of {tag} were built from {built_from[:7]}"
-        )
