@@ -12,6 +12,7 @@ from tests.support.cli import Workspace
 from tests.support.repos import git
 from tests.support.standin import ROOTS_CONFIG
 from tests.support.world import API
+from tests.vendoring.test_replays import clone
 
 BASE = "8517678e6dee9552da937a9e1aac3497314567e8"
 HEAD = "e3d214713b572909e3882a3cd40482a5858c76a4"
@@ -83,7 +84,9 @@ def test_adopt_then_upgrade_through_the_conflict(real, rxla_src, xla_src):
     assert "2025-11-07" <= date.strip() <= "2025-11-10"
     real.run("check", "--upstream")
 
-    (conflict,) = real.run("upgrade", "--release", "v17.0.0", "--json", code=1).json["conflicts"]
+    result = real.run("upgrade", "--release", "v17.0.0", "--json", code=1).json
+    assert "[[rewrite]]" in result["error"]["hint"]
+    (conflict,) = result["conflicts"]
     assert conflict["path"] == API
     markers = r"(?s)<<<<<<<.*=======\n(.*)(\) };\n)>>>>>>>[^\n]*\n"
     real.write(conflict["copy"], re.sub(markers, r"\1_\2", real.read(conflict["copy"])))
@@ -91,8 +94,46 @@ def test_adopt_then_upgrade_through_the_conflict(real, rxla_src, xla_src):
     path = f"inst/include/{API}"
     # The pull request dropped a comment that the old edit had added. A merge keeps it.
     merged, comments = re.subn(rb"\n//.* CRAN\n", b"", real.snapshot()[path])
-    assert (merged, comments) == (files_at(rxla_src, HEAD, path)[path], 1)
+    assert comments == 1
+    assert merged == files_at(rxla_src, HEAD, path)[path]
     real.run("check", "--upstream")
+
+
+def assert_patches_apply_as_git_applies_them(real, xla_src, patches, target, folder):
+    roots = [API, "xla/pjrt/c/pjrt_c_api_ffi_extension.h", "xla/ffi/api/c_api.h"]
+    real.configure(f"[headers]\ninto = 'include'\nfiles = {roots}")
+    for name, data in patches.items():
+        real.write(f"patches/{name.rpartition('/')[2]}", data)
+    given = real.snapshot("patches")
+    result = real.run("upgrade", target, "--json").json
+    assert "applied" in {patch["status"] for patch in result["patches"]}
+    assert real.snapshot("patches") == given
+    vendored, judge = real.snapshot("include"), Workspace(folder, "")
+    for path in vendored:
+        judge.write(path, git(xla_src, "show", f"{result['new']['commit']}:{path}"))
+    assert judge.snapshot() != vendored
+    for data in given.values():
+        git(folder, "apply", *(f"--include={path}" for path in vendored), stdin=data)
+    assert judge.snapshot() == vendored
+    real.run("check", "--upstream")
+
+
+def test_patches_of_a_zml_release_apply_unedited(real, xla_src, zml_src, tmp_path):
+    patches = files_at(zml_src, "v10.0.0", "openxla/patches")
+    assert_patches_apply_as_git_applies_them(
+        real, xla_src, patches, "--release=v10.0.0", tmp_path / "judge"
+    )
+
+
+@pytest.mark.parametrize(
+    ("commit", "xla"), [("e5bc971c", "9a77a88"), ("de4a0e0b", "ef07e78"), ("f9ec63fd", "5f5a050")]
+)
+def test_patches_of_zml_itself_apply_unedited(real, xla_src, tmp_path, commit, xla):
+    files = files_at(clone("ZML_ZML_SRC", "zml/zml"), commit, "third_party/xla")
+    patches = {path: data for path, data in files.items() if path.endswith(".patch")}
+    assert_patches_apply_as_git_applies_them(
+        real, xla_src, patches, f"--commit={xla}", tmp_path / "judge"
+    )
 
 
 def test_walk_through_every_release_equals_fresh_vendoring(real, tmp_path):
@@ -140,7 +181,8 @@ def test_diff_of_the_reference_upgrade(real):
     assert sum(change["detail"].startswith("type ") for change in changes) == 4
     shown = real.run("diff", "v14.0.1", "v17.0.0").out
     lines = shown.splitlines()
-    assert (len(lines) < 24, max(map(len, lines)) <= 80) == (True, True)
+    assert max(map(len, lines)) <= 80
+    assert len(lines) < 24
     assert "CUDA 12.8.1 to 13.0.2" in lines[2]
     assert "5.0, 5.2, 5.3, 6.0, 6.1, 6.2, 7.0, 7.2 dropped" in lines[3]
     assert "darwin-amd64 no longer built" in lines[4]
