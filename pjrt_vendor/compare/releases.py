@@ -38,7 +38,7 @@ def build_notes(old: Release | None, new: Release, paths: Collection[str]) -> It
     for backend in sorted({*(old.backend_commits if old else ()), *new.backend_commits}):
         if detail := _other_commit(backend, old, new):
             yield Change("backend", "changed", backend, (), detail, "backend", backend=backend)
-    for path in sorted(set(getattr(new, "patched_files", ())) & set(paths)):
+    for path in sorted(set(new.patched_files) & set(paths)):
         detail = f"{new.tag} was built from a patched copy of it"
         yield Change("backend", "changed", path, (), detail, "patched file")
 

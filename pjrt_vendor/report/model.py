@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from pjrt_vendor.compare.change import Change
 from pjrt_vendor.core.wording import plural
 from pjrt_vendor.project.lock import Pin
-from pjrt_vendor.report.summary import Row, breaking_rows, describe, other_rows, pin_name
+from pjrt_vendor.report.summary import Row, breaking_rows, describe, other_rows
 from pjrt_vendor.vendoring.changes import Comparison
 from pjrt_vendor.vendoring.outcome import Outcome
 
@@ -36,7 +36,7 @@ class Report:
     @property
     def title(self) -> str:
         old, new = self.old, self.new
-        title = " -> ".join(filter(None, map(pin_name, dict.fromkeys([old, new]))))
+        title = " -> ".join(filter(None, (pin.name for pin in dict.fromkeys([old, new]))))
         if old.commit and new.commit and old != new and old.release and old.release == new.release:
             title = f"{old.commit[:7]} -> {new.commit[:7]}, with {new.release} as before"
         return f"downgrade {title}" if self.downgrade else title

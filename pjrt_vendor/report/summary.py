@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 
 from pjrt_vendor.compare.change import Change
 from pjrt_vendor.core.wording import plural
-from pjrt_vendor.project.lock import Pin
 
 Row = tuple[str, str]
 
@@ -14,11 +13,6 @@ _LABELS = {"ffi": "api", "gpu": "plugin", "platform": "plugin"}
 _MOST_NAMED = 3
 #: What is left of 80 columns beside a label.
 _ROW_WIDTH = 68
-
-
-def pin_name(pin: Pin) -> str:
-    short = (pin.commit or "")[:7]
-    return f"{pin.release} ({short})" if pin.release else short
 
 
 def describe(change: Change) -> str:

@@ -30,7 +30,7 @@ def diff(project: Project, session: Session, old_name: str, new_name: str) -> Di
     if old.commit and new.commit and old.commit != new.commit:
         file_pair(old.commit, new.commit)
     comparison = compare_pins(pins, old, new, file_pair)
-    return Diff(old, new, comparison, False)
+    return Diff(old, new, comparison, pins.is_downgrade(old, new))
 
 
 def changes_between(project: Project, upstream: Upstream, old: str, new: str) -> list[Change]:

@@ -115,8 +115,9 @@ def test_markdown_report_fits_a_pull_request(world, workspace, tmp_path):
     workspace.run("upgrade", "--commit", world.xla.commit({OPTIONS: proto(many)}))
     workspace.write("use.py", f"Message{'Long' * 10}0(`a` | @team <img>)\n")
     world.save_edit(API, "Constant_9 ", "Mine ")
-    workspace.run("upgrade", "--latest", "--report", tmp_path / "report.md")
+    workspace.run("upgrade", "--release", "v2.0.0", "--report", tmp_path / "report.md")
     report = (tmp_path / "report.md").read_text()
+    assert report.startswith("## PJRT `downgrade ")
     assert 30_000 < len(report) < 65_536
     assert "more; `--json` has them all" in report
     assert "(`a` \\| @team <img>) `` |" in report

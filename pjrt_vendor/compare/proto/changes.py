@@ -110,7 +110,7 @@ def _change(kind: Kind, element: Element, findings: list[Finding], *also: Elemen
         detail="; ".join(finding.detail for finding in findings),
         what="file option" if element.what == "file" else element.what,
         identifiers=tuple(telling),
-        spellings=tuple(_in_context(word, words[word]) for word in words if word not in telling),
+        spellings=tuple(s for w in words if w not in telling for s in _in_context(w, words[w])),
     )
 
 
@@ -142,8 +142,8 @@ def _is_telling(word: str, element: Element) -> bool:
     return is_joined or len(re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)) > 2
 
 
-def _in_context(word: str, element: Element) -> Spelling:
-    scopes = []
+def _in_context(word: str, element: Element) -> Iterator[Spelling]:
+    scopes, is_value = [], element.what == "enum value"
     while element.parent:
         element = element.parent
         scopes.append(element)
@@ -153,11 +153,14 @@ def _in_context(word: str, element: Element) -> Spelling:
         # A chain of accessors, such as `debug_options().x()`, may never name the type.
         snake = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", types[0].proto.name).lower()
         names += [snake] if "_" in snake else []
-        return Spelling(word, "member", tuple(dict.fromkeys(names)))
+        yield Spelling(word, "member", tuple(dict.fromkeys(names)))
+    # The values of an enum are its siblings too.
+    if len(types) > is_value:
+        return
     stem = posixpath.basename(file.name).removesuffix(".proto")
     package = file.proto.package.rpartition(".")[2]
     modules = (package, stem, f"{stem}_pb2", f"{stem}_go_proto")
-    return Spelling(word, "scope", tuple(filter(None, modules)))
+    yield Spelling(word, "scope", tuple(filter(None, modules)))
 
 
 def _joined(element: Element) -> str:

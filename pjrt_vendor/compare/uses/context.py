@@ -95,7 +95,7 @@ def _is_member(owners: Sequence[str], code: str, start: int, receiver: str, oper
         return _is_alias(owners, code, receiver)
     declared = _declaration(owners, code, start, receiver) if receiver else None
     if declared is None:
-        return any(owner in code for owner in owners)
+        return bool(re.search(rf"(?<![^\W_]){_any_of(owners)}(?![^\W_])", code))
     return _names(owners, declared) or _is_alias(owners, code, declared)
 
 
@@ -143,6 +143,8 @@ def _is_in_literal(owners: Sequence[str], code: str, start: int) -> bool:
     head = code[max(position - 200, 0) : position]
     if head.rstrip().endswith(")"):  # A function's body, unless it is `(Type){...}`.
         return bool(re.search(rf"\((?:struct )?{_any_of(owners)}\)\s*$", head))
+    if re.search(r"\b(?:class|enum|message|struct) \w+\s*$", head):  # The code's own type.
+        return False
     if re.search(r"(?i)offset_?of!?\s*$", head):
         return _names(owners, code[position:start])
     return depth < 0 and _names(owners, re.split(r"[;\n{}(,]", head.rstrip())[-1])

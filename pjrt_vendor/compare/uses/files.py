@@ -5,8 +5,11 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
+from pathlib import Path, PurePosixPath
 
-from pjrt_vendor.core.encoding import decode
+from pjrt_vendor.core.encoding import decode, encode
+from pjrt_vendor.core.git import run_git
 from pjrt_vendor.project.lock import LOCK_NAME
 from pjrt_vendor.project.own_files import list_files
 from pjrt_vendor.project.project import Project
@@ -24,7 +27,7 @@ _HASH = re.compile(
     rf'''(?m)((?<![$\w{{])\#.*|^[ \t]*r?"""(?s:.*?)"""[ \t]*$)|"""(?s:.*?)"""|{_STRING}|{_QUOTED}'''
 )
 _DASHES = re.compile(rf"(--.*|\{{-(?!#)(?s:.*?)-\}})|{_STRING}")
-_HASH_SUFFIXES = """am bash bazel bazelrc bzl cfg cmake cr ex exs in jl mk mojo nim nix pl ps1 pxd
+_HASH_SUFFIXES = """am bash bazel bazelrc bzl cfg cmake cr ex exs jl mk mojo nim nix pl ps1 pxd
     py pyi pyx r rb rmd sh toml txt yaml yml"""
 _COMMENTS = {
     **dict.fromkeys(["", *_HASH_SUFFIXES.split()], _HASH),
@@ -32,8 +35,6 @@ _COMMENTS = {
     **dict.fromkeys(["ml", "mli"], re.compile(rf"(\(\*(?s:.*?)\*\))|{_STRING}")),
     **dict.fromkeys(["clj", "lisp", "rkt", "scm"], re.compile(rf"(;.*)|{_STRING}")),
 }
-#: The length to which words are cut for the first look at a file, so that similar ones merge.
-_STEM = 6
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class SourceFile:
     def code(self) -> str:
         """The text with its comments taken out. Every line keeps its number."""
         # `config.h.in` is a template for C, and `Makefile.in` for make.
-        suffix = os.path.splitext(self.path.lower().removesuffix(".in"))[1]  # noqa: PTH122
+        suffix = PurePosixPath(self.path.lower().removesuffix(".in")).suffix
         return _COMMENTS.get(suffix[1:], _SLASHES).sub(_without_comment, self.text)
 
 
@@ -55,25 +56,57 @@ def own_code(
     copies: Collection[str] = (),
     on_skip: Callable[[str, str], None] = lambda path, cause: None,
 ) -> Iterator[SourceFile]:
-    """Yield the files that may hold one of `words`, whatever its case and underscores.
+    """Yield the files that may hold one of `words`. Most of those that do not are passed over.
 
     A path that ends in one of `copies` is upstream's file. `on_skip` hears of unreadable ones.
     """
-    stems = _shortest({word[:_STEM] for word in _shortest({_folded(w.encode()) for w in words})})
-    skipped = {*project.lock.owned, LOCK_NAME, project.config_name}
+    skipped = {*project.lock.owned, LOCK_NAME, project.config_name, *_without(words, project.root)}
     upstream = tuple(f"/{path}" for path in copies)
-    for path in list_files(project.root) if stems else ():
+    for path in list_files(project.root):
         if path in skipped or not _is_code(path) or f"/{path}".endswith(upstream):
             continue
         try:
-            data = _read_text(f"{project.root}/{path}")
+            data = _read_text(project.root / path)
         except OSError as error:
             on_skip(path, error.strerror or "it cannot be read")
             continue
         if len(data) > LARGEST_FILE:
             on_skip(path, f"it is over {LARGEST_FILE // 1_000_000} MB")
-        elif any(map(_folded(data).__contains__, stems)):
+        else:
             yield from _source_file(path, data)
+
+
+def _without(words: Iterable[str], root: Path) -> list[str]:
+    """Ask git, which is many times as fast, for the files that hold none of `words`.
+
+    Where git cannot tell (outside a repository, or for UTF-16), the files simply get read.
+    """
+    settings = (
+        "-c",
+        "grep.fullName=false",
+        "-c",
+        "submodule.recurse=false",
+        "-c",
+        "grep.threads=1",
+    )
+    flags = ("--untracked", "--files-without-match", "--no-color", "-I", "-z", "-P", "-f", "-")
+    needed: list[str] = []
+    for word in sorted(set(words), key=len):
+        # A file that has `set_size` has `size` too.
+        if not any(shorter in word for shorter in needed):
+            needed.append(word)
+    pattern = _any_of(sorted(needed))
+    done = run_git("-C", root, *settings, "grep", *flags, stdin=encode(pattern))
+    return os.fsdecode(done.out).split("\0")
+
+
+def _any_of(words: list[str]) -> str:
+    """Make a pattern in which sorted words share their beginnings. That triples git's speed."""
+    if len(words) < 2:
+        return re.escape(words[0]) if words else "(?!)"
+    groups = groupby(words, key=lambda word: word[0])
+    parts = [re.escape(first) + _any_of([word[1:] for word in group]) for first, group in groups]
+    return parts[0] if len(parts) == 1 else f"(?:{'|'.join(parts)})"
 
 
 def _is_code(path: str) -> bool:
@@ -81,13 +114,12 @@ def _is_code(path: str) -> bool:
     return not path.endswith(_NOT_CODE) or path.endswith("cmakelists.txt")
 
 
-def _read_text(path: str) -> bytes:
+def _read_text(path: Path) -> bytes:
     """Give nothing for a binary file, without reading it all."""
-    with open(path, "rb", buffering=0) as file:  # noqa: PTH123  # pathlib would double the time.
-        data = file.read(65536)
-        if b"\0\0" in data:  # UTF-16 has single NULs.
-            return b""
-        return data + file.read(LARGEST_FILE) if len(data) == 65536 else data
+    with path.open("rb") as file:
+        start = file.read(8000)
+        # UTF-16 has single NULs.
+        return b"" if b"\0\0" in start else start + file.read(LARGEST_FILE)
 
 
 def _source_file(path: str, data: bytes) -> Iterator[SourceFile]:
@@ -97,22 +129,6 @@ def _source_file(path: str, data: bytes) -> Iterator[SourceFile]:
         return
     if "\0" not in text and not _GENERATED.search(text, 0, 2000):
         yield SourceFile(path, text)
-
-
-def _folded(data: bytes) -> bytes:
-    return data.translate(_LOWER_CASE, b"_\0")
-
-
-_LOWER_CASE = bytes(range(256)).lower()
-
-
-def _shortest(words: set[bytes]) -> list[bytes]:
-    """Drop each word that holds another: a file that has it has the other too."""
-    kept: list[bytes] = []
-    for word in sorted(words, key=len):
-        if not any(other in word for other in kept):
-            kept.append(word)
-    return kept
 
 
 def _without_comment(match: re.Match[str]) -> str:

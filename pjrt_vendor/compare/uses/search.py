@@ -39,7 +39,8 @@ class CodeFacts:
 def search(project: Project, changes: Sequence[Change], copies: Collection[str]) -> CodeFacts:
     """Find the uses of the changes that break. `copies` are upstream's paths, to pass over."""
     facts, index, skipped = CodeFacts(), _Index(changes), dict[str, str]()
-    words = [*index.words, *index.texts, _ENTRY_POINT, ".so."] if changes else []
+    spelled = (spelling.word for found in index.words.values() for _, spelling in found)
+    words = [*spelled, *index.texts, _ENTRY_POINT, ".so."]
     for file in own_code(project, words, copies, skipped.__setitem__):
         facts.uses += _uses(file, set(index.find(file)))
         if ".so." in file.text:

@@ -4,10 +4,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pjrt_vendor.parsers.errors import UnreadableHeaderError
-
-unreadable = UnreadableHeaderError
-
 #: The types that need no declaration: their name in ctypes, and their size on 64-bit Unix.
 PRIMITIVES = {
     "bool": ("c_bool", 1),

@@ -85,8 +85,8 @@ def compare_pins(
 
     code = CodeFacts()
     if (project.root / project.config_name).exists():
-        # A first pin has nothing to compare with, and so the code need not be read.
-        code = search(project, found.changes if old.commit else (), paths)
+        if old.commit and found.changes:
+            code = search(project, found.changes, paths)
         found.gaps += code.gaps
         if cuda:
             builds.add_library_names(found, code, *cuda, session)

@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from pjrt_vendor.artifacts.locking import moves_with_pin
 from pjrt_vendor.compare.change import Change, Differences, Gap
 from pjrt_vendor.project.config.plugins import Plugin, PluginSource
 from pjrt_vendor.project.lock import Pin
+from pjrt_vendor.releases.plugins import release_of
 from pjrt_vendor.upstream.snapshot import API_HEADER, Upstream
 from pjrt_vendor.vendoring.changes.gaps import or_gap
 from pjrt_vendor.vendoring.pin import Pins
@@ -18,7 +20,6 @@ _INTERFACES = {
     "ffi": ("xla/ffi/api/c_api.h", "which rejects all newer handlers"),
 }
 _VERSION = re.compile(rb"#\s*define\s+(?:PJRT|XLA_FFI)_API_(?:MAJOR|MINOR)\s+(\d+)")
-_FOLLOWS_PIN = re.compile(r"\{(?:\w*commit|release|plugin_version)\w*\}")
 
 
 def grade_versions(pins: Pins, found: Differences, old_commit: str, new: Pin) -> Differences:
@@ -75,13 +76,13 @@ def _uses_default(plugin: Plugin) -> bool:
 
 def _built_from(pins: Pins, source: PluginSource, new: Pin) -> str | None:
     """Find the XLA commit of a plugin after the move. None if nothing says."""
-    if stated := getattr(source, "commit", None):
-        return pins.resolve(stated)
-    # A release's own plugin, or a URL or wheel that names the release or the commit.
-    if source.from_release or _FOLLOWS_PIN.search(repr(source)):
-        tag = source.release or new.release
-        return pins.catalog.commit_of(tag) if tag else new.commit
-    return None
+    if source.commit:
+        return pins.resolve(source.commit)
+    if tag := release_of(pins.project.config, source, new.release):
+        release = pins.catalog.find(tag)
+        return release.commit if release else None
+    # A URL or a path that names the pin is taken at its word.
+    return new.commit if moves_with_pin(source) else None
 
 
 def _version(upstream: Upstream, commit: str, area: str) -> Version:

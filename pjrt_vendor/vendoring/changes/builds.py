@@ -8,12 +8,12 @@ from pjrt_vendor.compare.releases import build_notes, compare_cuda, compare_plat
 from pjrt_vendor.compare.uses.search import CodeFacts
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.project.config import Config
-from pjrt_vendor.project.config.plugins import Plugin, PluginSource
+from pjrt_vendor.project.config.plugins import Plugin, PluginSource, ReleaseSource
 from pjrt_vendor.project.lock import Pin
 from pjrt_vendor.project.project import Project
 from pjrt_vendor.releases.catalog import Catalog
+from pjrt_vendor.releases.plugins import cuda_release, release_of
 from pjrt_vendor.releases.release import Release
-from pjrt_vendor.vendoring.build import cuda_release
 from pjrt_vendor.vendoring.changes.gaps import or_gap
 
 
@@ -30,7 +30,9 @@ def compare_releases(
     if before and after:
         found.changes += compare_platforms(before, after)
         found.changes += _needless_overrides(config, before, after)
-        uses_release = any(s.from_release for p in config.plugins.values() for s in p.sources)
+        uses_release = any(
+            isinstance(s, ReleaseSource) for p in config.plugins.values() for s in p.sources
+        )
         silent = [release.tag for release in (before, after) if release.platforms is None]
         if silent and (uses_release or len(silent) == 1):
             found.gaps.append(Gap("plugins", f"{silent[0]} does not list its platforms"))
@@ -58,7 +60,7 @@ def compare_cuda_of(project: Project, session: Session, old: Release, new: Relea
     gpus = [gpu for p in project.config.plugins.values() for gpu in p.compute_capabilities]
     found = Differences(compare_cuda(old, new, gpus))
     silent = [r.tag for r in (old, new) if not r.cuda or not r.compute_capabilities]
-    uses_release = any(source.from_release for source in project.config.cuda_sources)
+    uses_release = any(release_of(project.config, s, new.tag) for s in project.config.cuda_sources)
     if silent and (uses_release or (len(silent) == 1 and not project.config.plugins)):
         found.gaps.append(Gap("cuda", f"{silent[0]} does not state its CUDA version or its GPUs"))
     for settings in project.config.bindings:
@@ -108,9 +110,10 @@ def _needless_overrides(config: Config, old: Release, new: Release) -> Iterator[
 def _is_needless(
     plugin: Plugin, platform: str, source: PluginSource, old: Release, new: Release
 ) -> bool:
-    if source.release == new.tag:
-        return True
-    if not source.release and (source.from_release or not platform):
+    if isinstance(source, ReleaseSource):
+        if source.release in (None, new.tag):
+            return bool(source.release)
+    elif not platform:
         return False
     own = [name for name in plugin.platforms if name not in plugin.platform_sources]
 

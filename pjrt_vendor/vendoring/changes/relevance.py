@@ -7,8 +7,9 @@ from pjrt_vendor.compare.change import Change
 from pjrt_vendor.compare.files import edition
 from pjrt_vendor.compare.uses.search import CodeFacts
 from pjrt_vendor.project.config import Config
-from pjrt_vendor.project.config.plugins import Plugin, PluginSource
+from pjrt_vendor.project.config.plugins import Plugin, PluginSource, ReleaseSource
 from pjrt_vendor.project.project import Project
+from pjrt_vendor.releases.plugins import wheel_of
 
 #: The kinds of bindings that compile protos with the protoc that comes with this tool.
 _OWN_PROTOC = {"python", "descriptor-set"}
@@ -47,7 +48,10 @@ def _uses_backend(config: Config, change: Change, code: CodeFacts) -> bool:
     if change.area in ("platform", "backend"):
         return any(map(_follows_pin, sources))
     calls_cuda = code.libraries or any(settings.kind == "cuda" for settings in config.bindings)
-    return any(source.from_release for source in sources) or bool(calls_cuda and not sources)
+    from_release = any(
+        isinstance(source, ReleaseSource) or wheel_of(config, source) for source in sources
+    )
+    return from_release or bool(calls_cuda and not sources)
 
 
 def _needs_platform(config: Config, change: Change) -> bool:
@@ -86,4 +90,4 @@ def _plugins(config: Config, backend: str) -> list[Plugin]:
 
 
 def _follows_pin(source: PluginSource) -> bool:
-    return source.from_release and not source.release
+    return isinstance(source, ReleaseSource) and not source.release
