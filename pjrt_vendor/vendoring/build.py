@@ -15,7 +15,7 @@ from pjrt_vendor.project.project import Project
 from pjrt_vendor.project.writer import STATE_DIR
 from pjrt_vendor.releases.catalog import Catalog
 from pjrt_vendor.releases.plugins import cuda_release as cuda_release
-from pjrt_vendor.upstream.snapshot import API_HEADER, Upstream, api_version
+from pjrt_vendor.upstream.snapshot import API_HEADER, Upstream, api_version, include_path
 from pjrt_vendor.vendoring.edits.bump import bump_files
 from pjrt_vendor.vendoring.edits.patching import Patched
 from pjrt_vendor.vendoring.generate import generate
@@ -91,10 +91,10 @@ def _place(
             before, after = vendored.filtered.hashes.get(path, (None, None))
             entry = LockedFile(group, file, digest, filter_input=before, filter_output=after)
             placed.append((path, entry))
-    return placed + [
-        (copy.to, LockedFile("copy", copy.file, sha256(copies[copy.file])))
-        for copy in config.copies
-    ]
+    for copy in config.copies:
+        file = include_path(copy.file)
+        placed.append((copy.to, LockedFile("copy", file, sha256(copies[file]))))
+    return placed
 
 
 def _inputs(project: Project, vendored: Vendored, session: Session) -> Inputs:

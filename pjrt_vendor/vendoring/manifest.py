@@ -1,7 +1,6 @@
 """What `kind = "manifest"` tells a binding's installer: each plugin's download and its hash."""
 
 from pjrt_vendor.artifacts.locking import known_platforms
-from pjrt_vendor.artifacts.published import published
 from pjrt_vendor.core.errors import ConfigError
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.project.config.plugins import Plugin
@@ -36,6 +35,8 @@ def _platforms(project: Project, plugin: Plugin) -> list[str]:
 def _download(
     project: Project, plugin: Plugin, platform: str, session: Session
 ) -> dict[str, str | None]:
+    from pjrt_vendor.artifacts.published import published
+
     found = published(project, plugin.name, platform, session, with_hash=False)
     if not (found.url or found.wheel):
         session.warn(

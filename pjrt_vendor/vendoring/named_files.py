@@ -8,14 +8,14 @@ from pjrt_vendor.core.encoding import decode
 from pjrt_vendor.core.errors import ConfigError, FindingError, did_you_mean
 from pjrt_vendor.project.config import Config
 from pjrt_vendor.upstream.moves import likely_homes
-from pjrt_vendor.upstream.snapshot import Snapshot
+from pjrt_vendor.upstream.snapshot import Snapshot, include_path
 
 
 def read_copies(
     config: Config, snapshot: Snapshot, vendored: Mapping[str, bytes]
 ) -> dict[str, bytes]:
-    """The content for each `file` of a copy. A vendored one comes with all its edits."""
-    titles = {copy.file: f"[[copy]] to {copy.to}" for copy in config.copies}
+    """The content of each copied file, by its include path. A vendored one has its edits."""
+    titles = {include_path(copy.file): f"[[copy]] to {copy.to}" for copy in config.copies}
     others = _read(snapshot, {file: titles[file] for file in titles if file not in vendored})
     return {file: vendored[file] if file in vendored else others[file] for file in titles}
 
@@ -25,7 +25,10 @@ def read_values(config: Config, snapshot: Snapshot) -> dict[str, str]:
     files = _read(snapshot, {value.file: f"[values.{n}]" for n, value in config.values.items()})
     values = {}
     for name, value in config.values.items():
-        found = sorted(set(re.findall(value.pattern, decode(files[value.file]))) - {""})
+        try:
+            found = sorted(set(re.findall(value.pattern, decode(files[value.file]))) - {""})
+        except UnicodeError:  # A binary file.
+            found = []
         if len(found) == 1 and found[0].isprintable():
             values[name] = found[0]
             continue

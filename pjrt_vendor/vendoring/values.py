@@ -1,6 +1,7 @@
 """Work out what a pin says: its versions, its plugins, and the values that the config uses.
 
-Nothing is downloaded for a hash that the lock has, or that nothing asks for.
+Nothing is downloaded for a hash that the lock has, or that nothing asks for, and the code that
+downloads is imported only where it is needed.
 """
 
 from collections.abc import Collection, Iterable, Mapping
@@ -11,16 +12,13 @@ from pjrt_vendor.artifacts.locking import (
     known_platforms,
     lock_plugins,
 )
-from pjrt_vendor.artifacts.published import published
-from pjrt_vendor.artifacts.source_archive import hash_of_url
 from pjrt_vendor.core.errors import ConfigError
 from pjrt_vendor.core.hashing import sha256
 from pjrt_vendor.core.placeholders import fill, names_in
 from pjrt_vendor.core.redaction import redact
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.net.github import api_of
 from pjrt_vendor.project.config import Config
-from pjrt_vendor.project.config.source import Source
+from pjrt_vendor.project.config.source import Source, github_page
 from pjrt_vendor.project.fingerprint import section_hashes
 from pjrt_vendor.project.lock import Lock, Pin
 from pjrt_vendor.project.project import Project
@@ -40,14 +38,16 @@ def lock_at(
     names = names_in(config.templates)
     lock = _with_versions(project, upstream, catalog, session, pin, names)
     lock = replace(lock, plugins=lock_plugins(replace(project, lock=lock), session))
-    asked = _plugin_values(config, names)
-    if config.has_manifest:
-        asked += [
-            PluginValue(name, platform, "sha256")
-            for name, plugin in config.plugins.items()
-            for platform in known_platforms(replace(project, lock=lock), plugin)
-        ]
-    return _with_plugin_values(replace(project, lock=lock), asked, session)
+    lock = _with_plugin_values(replace(project, lock=lock), _plugin_values(config, names), session)
+    if not config.has_manifest:
+        return lock
+    moved = replace(project, lock=lock)
+    hashes = [
+        PluginValue(name, platform, "sha256")
+        for name, plugin in config.plugins.items()
+        for platform in known_platforms(moved, plugin)
+    ]
+    return _with_plugin_values(moved, hashes, session)
 
 
 def values_for(
@@ -72,7 +72,7 @@ def values_for(
 
 def source_archive_url(source: Source, values: Mapping[str, str]) -> str | None:
     """Where XLA's source archive is at a pin. None if the config gives no way to tell."""
-    page = (api_of(source.url) or "").replace("api.github.com/repos", "github.com")
+    page = github_page(source.url)
     template = source.archive_url or (page and f"{page}/archive/{{commit}}.tar.gz")
     return fill(template, values) if template else None
 
@@ -109,6 +109,8 @@ def _source_archive(
     project: Project, values: Mapping[str, str], session: Session
 ) -> dict[str, str]:
     """The archive's hash, and the URL by which to tell whether that is still good."""
+    from pjrt_vendor.artifacts.source_archive import hash_of_url
+
     url = source_archive_url(project.config.source, values)
     # Without a placeholder, the URL would give one hash for every commit.
     if not url or names_in([url]) or url == project.config.source.archive_url:
@@ -146,6 +148,8 @@ def _with_plugin_values(project: Project, asked: Iterable[PluginValue], session:
             source = project.config.plugins[value.plugin].source
             text = release_of(project.config, source, lock.release)
         else:
+            from pjrt_vendor.artifacts.published import published
+
             is_hash = value.fact != "url"
             found = published(project, value.plugin, value.platform, session, with_hash=is_hash)
             entries = {**lock.plugins.get(value.plugin, {}), value.platform: found.entry}

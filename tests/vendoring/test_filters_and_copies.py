@@ -121,3 +121,14 @@ def test_any_upstream_file_can_be_copied_and_goes_with_its_table(world, workspac
 def test_a_copy_cannot_take_a_vendored_files_place(world, workspace):
     world.configure(COPY.replace("sdk/api.h", VENDORED.upper()))
     assert "written twice" in workspace.error("upgrade", "--latest", code=2)["message"]
+
+
+def test_a_copy_of_a_vendored_tsl_file_has_its_rules_under_either_name(world, workspace):
+    commit = world.xla.commit({"third_party/tsl/tsl/a.h": "int a;\n"})
+    world.configure(
+        "[[rewrite]]\nfile = 'tsl/a.h'\npattern = 'int'\nreplace = 'long'",
+        "[[copy]]\nfile = 'third_party/tsl/tsl/a.h'\nto = 'a.h'",
+        roots="[headers]\nfiles = ['tsl/a.h']",
+    )
+    workspace.run("upgrade", "--commit", commit)
+    assert workspace.read("a.h") == "long a;\n"

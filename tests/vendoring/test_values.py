@@ -66,11 +66,12 @@ def test_a_value_is_read_from_upstream_and_checked_offline(world, workspace):
 
 
 def test_a_value_that_is_not_clear_is_refused(world, workspace):
-    commit = world.xla.commit({LLVM: 'A = "1"\nB = "2"\nC = ""\n'})
+    commit = world.xla.commit({LLVM: 'A = "1"\nB = "2"\nC = ""\n', "a.bin": b"\xff\xfe\0"})
     for table, code, words in (
         (value(), 1, "matches nothing"),
         (value('C = "(.*)"'), 1, "matches nothing"),
         (value('"(.+)"'), 1, "2 different values, such as 1 and 2"),
+        (value(file="a.bin"), 1, "matches nothing"),
         (value("(?s)A(.*)B"), 1, "one line"),
         (value(file="third_party/workspace.bzl"), 2, f"Did you mean {LLVM}"),
     ):
@@ -204,7 +205,7 @@ def test_an_unknown_word_in_a_command_is_passed_on_with_a_warning(world, workspa
 
 def test_filters_and_validations_get_values(published, world, workspace, github):
     digest = sha256(github.storage.files[f"/v2.0.0/{LINUX}"])
-    banner = json.dumps(["sh", "-c", "echo // {release} {file}; cat"])
+    banner = json.dumps(["sh", "-c", "file=x; echo // {release} {file} ${file}; cat"])
     published(
         ROOTS.replace("[protos]", f"filter = {banner}\n[protos]"),
         CPU,
@@ -212,10 +213,28 @@ def test_filters_and_validations_get_values(published, world, workspace, github)
     )
     assert workspace.error("upgrade", "--release", "v1.0.0", "--dry-run")["code"] == "validation"
     workspace.run("upgrade", "--latest")
-    assert workspace.read(f"vendor/include/{API}").startswith(f"// v2.0.0 vendor/include/{API}\n")
+    assert workspace.read(f"vendor/include/{API}").startswith(f"// v2.0.0 vendor/include/{API} x\n")
 
 
 def test_a_header_that_states_another_api_version_is_named(world, workspace):
     world.configure(f"[[rewrite]]\nfile = '{API}'\npattern = 'MINOR 2'\nreplace = 'MINOR 98'")
     (warning,) = workspace.run("upgrade", "--latest", "--json").json["warnings"]
     assert "say API 0.98, but the lock and {api_version} say 0.2" in warning
+
+
+def test_a_manifest_needs_no_pin_but_must_know_the_platforms(workspace, site):
+    site.files["/linux-amd64.tar.gz"] = archive = tar_gz({"lib/p.so": library(0, 9)})
+    manifest = "[[bindings]]\nkind = 'manifest'\ninto = 'data'"
+    plugin = f'[plugins.p]\nurl = "{site.url}/{{platform}}.tar.gz"'
+    workspace.configure(manifest, plugin)
+    assert "`platforms" in workspace.error("sync", code=2)["hint"]
+    workspace.configure(manifest, plugin, 'platforms = ["linux-amd64"]')
+    workspace.run("sync")
+    text = workspace.read("data/plugins.json")
+    (entry,) = json.loads(text)["plugins"]
+    assert entry["sha256"] == sha256(archive)
+    assert entry["release"] is entry["library"] is None
+
+    # What the cache has learnt of the archive must not change the manifest.
+    workspace.run("fetch-artifacts", "--platform", "linux-amd64")
+    workspace.run("check", "--upstream")

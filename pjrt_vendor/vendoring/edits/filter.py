@@ -12,7 +12,6 @@ from pathlib import Path
 from pjrt_vendor.core.encoding import normalize
 from pjrt_vendor.core.errors import FindingError, VendorError
 from pjrt_vendor.core.hashing import sha256
-from pjrt_vendor.core.placeholders import fill
 from pjrt_vendor.core.process import run_filter
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.project.fingerprint import fingerprint
@@ -75,7 +74,7 @@ def run_filter_on(
     command: Sequence[str], path: str, data: bytes, root: Path, session: Session
 ) -> bytes:
     """What the filter makes of `data`, the file that goes to `path`, as UTF-8 with LF line ends."""
-    words = [fill(word, {"file": path}) for word in command]
+    words = fill_command(command, {"file": path}, title="filter", session=Session())
     title = f"the filter {shlex.join(words)}"
     session.detail(f"running {title}")
     status, output, messages = run_filter(words, data, root, title=title)
