@@ -105,7 +105,7 @@ def test_on_githubs_own_runners_the_command_needs_no_launcher(tmp_path):
     python.chmod(0o755)
     step = install | {"run": install["run"].replace("/opt/", f"{tmp_path}/opt/")}
     env = {"GITHUB_ACTION_PATH": "", "LD_LIBRARY_PATH": "/theirs"}
-    job = Job(tmp_path, tmp_path, {"steps.python.outputs.python-path": python}, env)
+    job = Job(tmp_path, tmp_path, {"steps.python.outputs.python-path": str(python)}, env)
     job.run_action({"inputs": {}, "outputs": {}, "runs": {"steps": [step]}})
     assert job.context["steps.install.outputs.python"].endswith("/venv/bin/python"), job.log
     assert (tmp_path / "pjrt-vendor-action/path/pjrt-vendor").read_text() == "/theirs\n"

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -171,6 +172,8 @@ def test_the_pull_request_says_what_the_tests_found(project, repository, standin
 
 def test_a_project_that_follows_a_branch_is_tested(project, repository, standin, upgrade, fakes):
     source = f'[source]\nurl = "{standin.source_url}"\nbranch = "main"'
+    project.env["PJRT_VENDOR_RELEASES_URL"] = standin.releases_url
+    shutil.rmtree(project.root)
     project.configure(source, ROOTS_CONFIG, sh_test(f"touch litter; grep 'MINOR 90' {HEADER}"))
     project.run("upgrade", "--commit", standin.old.commit)
     repository.commit({})

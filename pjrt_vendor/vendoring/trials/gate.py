@@ -11,11 +11,10 @@ from pjrt_vendor.project.lock import Pin
 from pjrt_vendor.project.project import Project
 from pjrt_vendor.releases.catalog import Catalog
 from pjrt_vendor.upstream.snapshot import Upstream
-from pjrt_vendor.vendoring.outcome import Outcome, StoppedError
+from pjrt_vendor.vendoring.outcome import Outcome, StoppedError, TestResult
 from pjrt_vendor.vendoring.pin import Pins
 from pjrt_vendor.vendoring.plan import Plan
 from pjrt_vendor.vendoring.trials.copy import open_copy
-from pjrt_vendor.vendoring.trials.result import TestResult
 from pjrt_vendor.vendoring.trials.trial import Run, Trials, require_tests
 from pjrt_vendor.vendoring.trials.verdicts import Verdicts, verdict_of
 
