@@ -68,9 +68,9 @@ def _fetch(repository: Repository, provider: Provider) -> dict[str, Tag]:
     what, paths = "the list of releases", [*provider.files, *provider.patch_folders]
     with repository.open(what, [f"+{refs}:{refs}"], leave_out=provider.fetch_filter) as objects:
         listing = decode(objects.git("for-each-ref", f"--format={_FORMAT}", "refs/tags"))
-        rows = [row for row in map(str.split, listing.splitlines()) if provider.channel_of(row[0])]
+        rows = [line.rstrip(" ").split(" ") for line in listing.split("\n") if line]
         # A tag of a tree or a blob has no date.
-        rows = [row for row in rows if len(row) > 2]
+        rows = [row for row in rows if provider.channel_of(row[0]) and row[1]]
         files = objects.files({row[-1] for row in rows}, paths)
     return {
         name: Tag(ids[-1], date, _texts(files.get(ids[-1], {}), provider))

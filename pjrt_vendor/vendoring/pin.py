@@ -63,15 +63,16 @@ class Pins:
 
         A commit is paired with its release only where releases are in play anyway.
         """
-        releases = [self.catalog.find(n) if self.catalog.may_be_release(n) else None for n in names]
+        releases = [self.catalog.find(n) if self._may_be_release(n) else None for n in names]
         is_paired = any(releases) or self.project.config.tracks_releases
         pins = []
         for name, release in zip(names, releases, strict=True):
-            commit = self._commit_of(release.tag) if release else self.resolve(name)
-            tags = (
-                [release.tag] if release else self.catalog.built_from(commit) if is_paired else []
-            )
-            pins.append(Pin(commit, next(iter(tags), None)))
+            if release:
+                pins.append(Pin(self._commit_of(release.tag), release.tag))
+            else:
+                commit = self.resolve(name)
+                tags = self.catalog.built_from(commit) if is_paired else []
+                pins.append(Pin(commit, tags[0] if tags else None))
         return pins
 
     def resolve(self, revision: str) -> str:
@@ -79,7 +80,7 @@ class Pins:
         try:
             return resolve(self.upstream, revision, self._likely_commits)
         except UsageError as error:
-            if self.catalog.may_be_release(revision) and not self.project.config.source.branch:
+            if self._may_be_release(revision):
                 error.hint += (
                     " If you mean a release, `pjrt-vendor releases` lists them; "
                     "`upgrade` needs --release."
@@ -107,6 +108,11 @@ class Pins:
                 f"the vendored files are from commit {commit[:7]}, "
                 f"but the plugins of {tag} were built from {built_from[:7]}"
             )
+
+    def _may_be_release(self, name: str) -> bool:
+        config = self.project.config
+        follows_only_a_branch = config.source.branch and not config.tracks_releases
+        return not follows_only_a_branch and self.catalog.may_be_release(name)
 
     def _likely_commits(self) -> list[str]:
         commits = [self.project.lock.commit]

@@ -138,10 +138,11 @@ def test_a_branch_is_followed_when_asked(world, workspace, follow, when, moves):
         assert ("staying on" in outcome.err) != should_move
     assert f"main is at {tip[:7]}" in workspace.run("releases").out
 
-    git(world.xla.path, "branch", "old", world.first)
-    workspace.edit("pjrt-vendor.toml", '"main"', '"old"')
+    git(world.xla.path, "branch", "r1.0", world.first)
+    assert run(workspace, "diff", "r1.0", "main")["old"]["commit"] == world.first
+    workspace.edit("pjrt-vendor.toml", '"main"', '"r1.0"')
     assert latest(workspace)["commit"] == tip
-    workspace.edit("pjrt-vendor.toml", '"old"', '"mian"')
+    workspace.edit("pjrt-vendor.toml", '"r1.0"', '"mian"')
     assert "main" in run(workspace, "upgrade", "--latest", code=2)["error"]["hint"]
 
 
@@ -232,3 +233,17 @@ def test_a_release_of_the_kind_followed_before_leaves_the_lock(
     follow("", jax.table)
     assert workspace.run(*command, "--json").json["new"] == {"commit": ahead, "release": None}
     workspace.run("check")
+
+
+@pytest.mark.parametrize("kind", ["jax", "git", "branch"])
+def test_bisect_with_each(world, workspace, follow, jax, kind):
+    fine, culprit = (world.xla.commit({API: api_header(minor)}) for minor in (3, 4))
+    jax.release("0.10.1", fine)
+    jax.release("0.11.0", last := world.xla.commit({API: api_header(5)}))
+    own = git_table(jax, 'tags = "jax-v*"').replace("XLA.txt", "third_party/xla/revision.bzl")
+    test = f'[[test]]\ncommand = ["grep", "-q", "MINOR [23]", "vendor/include/{API}"]'
+    table = {"jax": jax.table, "git": own, "branch": ""}[kind]
+    follow('branch = "main"' if kind == "branch" else "", table, test)
+    run(workspace, "upgrade", "--commit", world.second)
+    result = run(workspace, "bisect", last if kind == "branch" else "0.11.0")
+    assert result["culprit"]["commit"] == culprit
