@@ -22,7 +22,7 @@ def adopt(
 ) -> None:
     adoption = adopt_project(config, terminal, revision, tag)
     outcome, findings = adoption.outcome, adoption.findings
-    written = [*adoption.writes, *write_extras()]
+    written = list(dict.fromkeys([*adoption.writes, *write_extras()]))
     terminal.data(
         {
             "written": written,
@@ -35,10 +35,9 @@ def adopt(
     what = plural(count, "file") if count else "the pin"
     terminal.line((f"Adopted {what} at {outcome.new.name}", "bold"))
     terminal.rows(((("wrote", "green"), path) for path in written), indent=2)
-    sure = [((f.kind, "green"), redact(f.summary)) for f in findings if not f.doubt]
-    unsure = [((f.kind, "yellow"), redact(f"{f.summary}: {f.doubt}")) for f in findings if f.doubt]
-    _section(terminal, "Now in the config", sure)
-    _section(terminal, "Not sure, so left there as comments", unsure)
+    _section(terminal, "Now in the config", _rows([each for each in findings if not each.doubt]))
+    doubted = [each for each in findings if each.doubt]
+    _section(terminal, "Not sure, so left there as comments", _rows(doubted))
     steps = enumerate([*adoption.chores, _LAST_STEP], start=1)
     _section(terminal, "Left to do", [(f"{number}.", step) for number, step in steps])
 
@@ -50,6 +49,16 @@ def _finding_data(finding: Finding) -> dict[str, object]:
         "doubt": redact(finding.doubt) or None,
         "seen": finding.seen and {"path": finding.seen.path, "line": finding.seen.number},
     }
+
+
+def _rows(findings: Sequence[Finding]) -> list[Sequence[Span]]:
+    """A row for each finding, and under those that share a doubt, that doubt."""
+    rows: list[Sequence[Span]] = []
+    for doubt in dict.fromkeys(finding.doubt for finding in findings):
+        alike = dict.fromkeys((each.kind, each.summary) for each in findings if each.doubt == doubt)
+        rows += [((kind, "yellow" if doubt else "green"), redact(text)) for kind, text in alike]
+        rows += [("", (f"({redact(doubt)})", "dim"))] if doubt else []
+    return rows
 
 
 def _section(terminal: Terminal, title: str, rows: Sequence[Sequence[Span]]) -> None:

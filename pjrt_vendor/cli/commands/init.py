@@ -1,4 +1,3 @@
-from functools import partial
 from typing import Annotated
 
 import typer
@@ -8,6 +7,7 @@ from pjrt_vendor.cli.command import command
 from pjrt_vendor.cli.terminal import Terminal
 from pjrt_vendor.core.errors import UsageError
 from pjrt_vendor.vendoring.init import config_to_start, start_project
+from pjrt_vendor.vendoring.schema import add_schema
 
 
 @command
@@ -26,6 +26,9 @@ def main(
     skill: Annotated[
         bool, typer.Option("--skill", help="Also write a runbook for coding agents.")
     ] = False,
+    schema: Annotated[
+        bool, typer.Option("--schema", help="Also write a JSON Schema of the config, for editors.")
+    ] = False,
 ) -> None:
     """Start a project in this folder.
 
@@ -37,19 +40,23 @@ def main(
             "--commit and --release go with --adopt",
             hint="For a new project, run `pjrt-vendor init`, and give them to `upgrade`.",
         )
-    config = config_to_start(terminal.folder, extend=adopt or ci or skill)
+    config = config_to_start(terminal.folder, extend=adopt or ci or skill or schema)
     root = config.parent
     extras = (scaffold.ci_files(root) if ci else {}) | (scaffold.skill_files(root) if skill else {})
     if ci:
         scaffold.warn_of_unknown_requirement(root, terminal)
-    write_extras = partial(scaffold.add_to_repository, root, terminal, extras)
+
+    def write_extras() -> list[str]:
+        written = scaffold.add_to_repository(root, terminal, extras)
+        return written + (add_schema(config, terminal) if schema else [])
+
     if adopt:
         from pjrt_vendor.cli import adoption
 
         adoption.adopt(terminal, config, commit, release, write_extras)
         return
-    started = start_project(config, terminal, may_exist=bool(extras))
-    written = started + write_extras()
+    started = start_project(config, terminal, may_exist=bool(extras or schema))
+    written = list(dict.fromkeys(started + write_extras()))
     terminal.data({"written": written})
     terminal.rows((("wrote", "green"), path) for path in written)
     if started:

@@ -118,7 +118,7 @@ def _adopt(config_path: Path, session: Session, revision: str | None, tag: str |
 
     writes = draft.writes(findings) | outcome.plan.writes
     unused = [
-        p.path for p in own_patches if p.is_applied and p.path not in outcome.plan.lock.patches
+        p.path for p in own_patches if not p.problem and p.path not in outcome.plan.lock.patches
     ]
     return Adoption(
         outcome, writes, findings, list_chores(root, texts, findings, vendored, writes, unused)
@@ -158,12 +158,12 @@ def _find_pins(
     snapshot = origin.snapshot
     folders = [folder.into for folder in origin.layout.folders.values()]
     commits = find_commit_mentions(texts, stated, snapshot, folders)
-    pin_files = {mention.span.path for mention in commits.mentions if not mention.doubt}
+    pins = [mention.span for mention in commits.mentions if not mention.doubt]
     return (
-        choose_following(leads, tag, texts, snapshot.upstream, pin_files)
+        choose_following(leads, tag, texts, snapshot.upstream, pins)
         + find_plugins(texts, leads, tag)
         + commits
-        + find_dependencies(texts, snapshot, pin_files)
+        + find_dependencies(texts, snapshot, pins)
     )
 
 

@@ -27,7 +27,7 @@ def list_chores(
     chores = []
     if doubts := sum(bool(finding.doubt) for finding in findings):
         chores.append(
-            f"Read the {plural(doubts, 'suggestion')} in the config's comments. "
+            f"The config ends with {plural(doubts, 'suggestion')} in comments. "
             "Enable what is right, then run `pjrt-vendor sync`."
         )
     sure = [finding for finding in findings if not finding.doubt]

@@ -105,7 +105,7 @@ class ConfigDraft:
         return f"{header}\n{''.join(lines)}"
 
     def _comment(self, finding: Finding, top: Any) -> str:
-        prose = f"Perhaps {finding.summary}, but {finding.doubt}."
+        prose = f"Suggested: {finding.summary}. Not enabled, because {finding.doubt}."
         lines = textwrap.wrap(redact(prose), _WIDTH - 2, break_on_hyphens=False)
         if seen := finding.seen:
             lines.append(f"Seen at {seen.place}: {redact(seen.text)[: 2 * _WIDTH]}")

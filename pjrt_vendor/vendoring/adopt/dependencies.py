@@ -7,14 +7,15 @@ from pjrt_vendor.core.encoding import decode
 from pjrt_vendor.project.values import VALUE_NAMES
 from pjrt_vendor.upstream.snapshot import Snapshot
 from pjrt_vendor.vendoring.adopt.finding import Finding, Found, Mention, Table
-from pjrt_vendor.vendoring.adopt.texts import Texts
+from pjrt_vendor.vendoring.adopt.texts import Span, Texts
 
 _ID = r"\b(?:[0-9a-f]{40}|[0-9a-f]{64})\b"
 _WORKSPACE = re.compile(r"third_party/[^/]+/(workspace|revision)\.bzl")
 
 
-def find_dependencies(texts: Texts, snapshot: Snapshot, pin_files: Collection[str]) -> Found:
-    """A value and its bumps for each. `pin_files` are the project's files that name the pin."""
+def find_dependencies(texts: Texts, snapshot: Snapshot, pins: Collection[Span]) -> Found:
+    """A value and its bumps for each. `pins` are where the project names XLA's commit."""
+    pin_files = {pin.path for pin in pins}
     spans = [span for span in texts.find(_ID) if span.is_code and span.text != snapshot.commit]
     if not (spans and pin_files):
         return Found()
@@ -30,7 +31,7 @@ def find_dependencies(texts: Texts, snapshot: Snapshot, pin_files: Collection[st
             is_with_pin = any(span.path in pin_files for span in places)
             doubt = "" if is_with_pin else "it may equal XLA's by chance"
             table = Table(("values", name), {"file": file, "pattern": pattern})
-            summary = f"{{{name}}} comes from XLA's {file}"
+            summary = f"{{{name}}}, from XLA's {file}"
             found.findings.append(Finding("value", summary, [table], places[0].line, doubt))
             found.mentions += [Mention(span, name, doubt) for span in places]
     return found

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 from pjrt_vendor.core.errors import OutsideError
+from pjrt_vendor.core.redaction import redact
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.project.config.source import Releases
 from pjrt_vendor.project.project import Project
@@ -14,7 +15,7 @@ from pjrt_vendor.upstream.snapshot import Upstream
 from pjrt_vendor.vendoring.adopt.finding import Finding, Found, Table
 from pjrt_vendor.vendoring.adopt.jax import find_jax_mentions, mention_of_jax, stated_jax_tags
 from pjrt_vendor.vendoring.adopt.stated_releases import StatedReleases, stated_releases
-from pjrt_vendor.vendoring.adopt.texts import Line, Texts
+from pjrt_vendor.vendoring.adopt.texts import Line, Span, Texts
 from pjrt_vendor.vendoring.pin import Pins
 
 _PLUGIN_BUILDS = r"(?i)github\.com/([\w.-]+/[\w.-]*pjrt[\w.-]*-(?:binaries|builds|artifacts))\b"
@@ -79,16 +80,17 @@ def choose_release(leads: Leads, upstream: Upstream, commit: str, session: Sessi
 
 
 def choose_following(
-    leads: Leads, tag: str | None, texts: Texts, upstream: Upstream, pin_files: Collection[str]
+    leads: Leads, tag: str | None, texts: Texts, upstream: Upstream, pins: Collection[Span]
 ) -> Found:
     config, found = leads.project.config, Found()
     if leads.is_jax and tag:
-        found.mentions += find_jax_mentions(texts, version_of(tag) or tag, pin_files)
+        found.mentions += find_jax_mentions(texts, version_of(tag) or tag, pins)
     if tag or leads.is_settled or leads.problem:
         channel = leads.catalog.provider.channel_of(tag) if tag else None
         keys = {"kind": "jax"} if leads.is_jax else {"channel": channel or Releases.channel}
         tables = [Table(("releases",), keys)] if leads.project.releases.kind != "git" else []
-        summary = "JAX's releases" if leads.is_jax else f"the releases of {leads.catalog.name}"
+        settings = config.releases or Releases()
+        summary = "JAX's releases" if leads.is_jax else f"the releases of {redact(settings.url)}"
         found.findings.append(Finding("follow", summary, tables, leads.seen, leads.problem))
     if tag or leads.is_settled or config.source.branch:
         return found
@@ -112,7 +114,7 @@ def _jax_leads(
         leads.catalog.list_tags()
     except OutsideError as error:
         session.detail(error.message)
-        return replace(leads, problem=f"{leads.catalog.name} is out of reach, so it was not asked")
+        return replace(leads, problem="JAX's repository was out of reach")
     return replace(leads, tags=stated_jax_tags(texts, leads.catalog))
 
 
@@ -123,6 +125,6 @@ def _other_releases(texts: Texts) -> Found:
         return Found()
     url = f"https://github.com/{spans[0].text}"
     keys = {"kind": "git", "url": url, "tags": "v*", "commit_file": "XLA_COMMIT"}
-    doubt = "it was not asked. Set commit_file to its file that names XLA's commit; drop `branch`"
+    doubt = "it was not read; name its file with XLA's commit in `commit_file`, and drop `branch`"
     table = Table(("releases",), keys)
     return Found([Finding("follow", f"the releases of {url}", [table], spans[0].line, doubt)])

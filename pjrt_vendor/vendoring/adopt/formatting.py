@@ -1,8 +1,8 @@
 """Explain the edits that need no patch: a formatter's layout, and a banner at the top."""
 
+import math
 import re
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pjrt_vendor.core.encoding import decode
@@ -16,6 +16,13 @@ from pjrt_vendor.vendoring.adopt.texts import Line
 from pjrt_vendor.vendoring.edits.filter import run_filter_on
 
 _CLANG_FORMAT = ("clang-format", "--assume-filename={file}")
+#: clang-format may change its own output, and a commit hook runs it until it does not.
+_CLANG_FORMAT_TWICE = (
+    "sh",
+    "-c",
+    " | ".join(['clang-format --assume-filename="$0"'] * 2),
+    "{file}",
+)
 #: Fewer lines of another layout are a hand's work, and no reason to depend on a formatter.
 _FEWEST_LINES = 10
 _MOST_TRIED = 20
@@ -38,13 +45,12 @@ def find_formatting(
     respaced = [(copy, theirs) for copy, theirs in pairs if _is_respaced(copy.data, theirs)]
     if not respaced:
         return findings
-    table = Table((group,), {"filter": _CLANG_FORMAT})
-    summary = f"clang-format lays out {plural(len(respaced), 'file')}"
-    finding = Finding("filter", summary, [table])
     # Untouched files are tried too, since the filter would apply to them.
     untouched = [(copy, theirs) for copy, theirs in pairs if copy.data == theirs]
-    doubt = _try_clang_format(root, respaced[:_MOST_TRIED] + untouched[:_MOST_TRIED], session)
-    return [*findings, replace(finding, doubt=doubt)]
+    command, doubt = _best_filter(root, respaced[:_MOST_TRIED] + untouched[:_MOST_TRIED], session)
+    summary = f"clang-format, for the layout of {plural(len(respaced), 'file')}"
+    table = Table((group,), {"filter": command})
+    return [*findings, Finding("filter", summary, [table], doubt=doubt)]
 
 
 def _banner(copy: bytes, original: bytes) -> bytes:
@@ -73,15 +79,26 @@ def _is_respaced(copy: bytes, original: bytes) -> bool:
     return lines >= _FEWEST_LINES and lines > 2 * ((ours - theirs) + (theirs - ours)).total()
 
 
-def _try_clang_format(root: Path, pairs: list[tuple[Copy, bytes]], session: Session) -> str:
-    """Why it is not sure that clang-format made the copies. Empty if it is."""
-    before = after = 0
-    for copy, original in pairs:
+def _best_filter(
+    root: Path, pairs: list[tuple[Copy, bytes]], session: Session
+) -> tuple[Sequence[str], str]:
+    """The command that comes nearest to the copies, and why it is in doubt, if it is."""
+
+    def lines_left(command: Sequence[str]) -> float:
         try:
-            formatted = run_filter_on(_CLANG_FORMAT, copy.path, original, root, session)
+            return sum(
+                differing_lines(copy.data, run_filter_on(command, copy.path, data, root, session))
+                for copy, data in pairs
+            )
         except VendorError as error:
             session.detail(error.message)
-            return "only the layout differs, but clang-format is missing or fails here"
-        before += differing_lines(copy.data, original)
-        after += differing_lines(copy.data, formatted)
-    return "" if after * 2 < before else "only the layout differs, but not as clang-format has it"
+            return math.inf
+
+    command: Sequence[str] = _CLANG_FORMAT
+    left = lines_left(command)
+    if left == math.inf:
+        return command, "clang-format is missing or fails here; fix that, and adopt again"
+    if left and (left_by_two := lines_left(_CLANG_FORMAT_TWICE)) < left:
+        command, left = _CLANG_FORMAT_TWICE, left_by_two
+    is_explained = left * 2 < sum(differing_lines(copy.data, data) for copy, data in pairs)
+    return command, "" if is_explained else "this clang-format gives another layout"

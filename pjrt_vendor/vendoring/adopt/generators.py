@@ -11,13 +11,12 @@ from pjrt_vendor.core.wording import plural
 from pjrt_vendor.upstream.snapshot import API_HEADER
 from pjrt_vendor.vendoring.adopt.copies import Copy
 from pjrt_vendor.vendoring.adopt.finding import Finding, Setting, Table
-from pjrt_vendor.vendoring.adopt.texts import Line, Span, Texts
+from pjrt_vendor.vendoring.adopt.texts import Line, Span, Texts, is_comment
 
 #: The line by which protoc's output names its input.
 _SOURCE = re.compile(r"(?m)^(?://|#) source: (\S+\.proto)$")
 _LANGUAGES = {".pb.go": "go", "_pb2.py": "python", ".pb.h": "cpp", ".pb.cc": "cpp"}
 _FUNCTION = re.compile(r"(?m)^(.*?)\b(PJRT_\w+)\b(.*)$")
-_FEWEST_FUNCTIONS = 20
 
 
 def find_generators(root: Path, texts: Texts, vendored: Mapping[str, Copy]) -> list[Finding]:
@@ -41,7 +40,9 @@ def _protoc_output(root: Path, texts: Texts, protos: Collection[str]) -> Iterato
         if language == "go":
             keys |= _go_arguments(root, into, spans[0])
         summary = f"{plural(len(spans), 'file')} that protoc wrote in {into}"
-        doubt = "its arguments are a guess. Enable it, then run `pjrt-vendor init --adopt` again"
+        doubt = (
+            "its arguments are a guess; once it is enabled, run `pjrt-vendor init --adopt` again"
+        )
         yield Finding("bindings", summary, [Table(("bindings",), keys)], spans[0].line, doubt)
 
 
@@ -68,7 +69,7 @@ def _go_arguments(root: Path, into: str, example: Span) -> dict[str, Setting]:
 
 
 def _function_lists(texts: Texts, header: str) -> Iterator[Finding]:
-    """Files with the same line for many of `PJRT_Api`'s functions, such as a list of stubs."""
+    """Files that are mostly one line for each function of `PJRT_Api`, such as lists of stubs."""
     functions = re.findall(r"_PJRT_API_STRUCT_FIELD\(\s*(PJRT_\w+)", header)
     for path, text in texts.own.items():
         by_form = defaultdict(list)
@@ -76,12 +77,13 @@ def _function_lists(texts: Texts, header: str) -> Iterator[Finding]:
             if match[2] in functions:
                 by_form[match[0].replace(match[2], "{name}")].append(match)
         line, matches = max(by_form.items(), key=lambda item: len(item[1]), default=("", []))
-        if not matches or len(matches) < min(_FEWEST_FUNCTIONS, len(functions)):
+        code = [each for each in text.split("\n") if each.strip() and not is_comment(each)]
+        if not matches or len(matches) < max(len(code) / 2, len(functions) / 4):
             continue
         is_whole = text == "".join(line.replace("{name}", name) + "\n" for name in functions)
         into = path if is_whole else posixpath.join(posixpath.dirname(path), "pjrt_functions.inc")
         table = Table(("bindings",), {"kind": "functions", "into": into, "line": line})
         seen = Line(path, text.count("\n", 0, matches[0].start()) + 1, matches[0][0].strip())
-        summary = f"{path} lists {len(matches)} of the API's {len(functions)} functions"
-        doubt = "" if is_whole else "it holds more than that list, so it would include a new file"
+        summary = f"the list of functions in {path}"
+        doubt = "" if is_whole else "that file is not just the whole list; it could #include one"
         yield Finding("bindings", summary, [table], seen, doubt, [path])

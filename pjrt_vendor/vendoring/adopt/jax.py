@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from pjrt_vendor.releases.catalog import Catalog
 from pjrt_vendor.vendoring.adopt.finding import Mention
-from pjrt_vendor.vendoring.adopt.texts import Line, Texts
+from pjrt_vendor.vendoring.adopt.texts import Line, Span, Texts
 
 _VERSION = (
     r"(?i)\bjax(?:lib)?(?:\[[\w,-]*\])?(?:_version)?[ =>~\"'-]+v?(\d+(?:\.\d+){2,3})(?!\.?\d)"
@@ -28,11 +28,12 @@ def stated_jax_tags(texts: Texts, catalog: Catalog) -> list[str]:
     return [release.tag for release in releases]
 
 
-def find_jax_mentions(texts: Texts, version: str, pin_files: Collection[str]) -> list[Mention]:
-    """Where the project requires its release of JAX, or names it beside the XLA commit."""
+def find_jax_mentions(texts: Texts, version: str, pins: Collection[Span]) -> list[Mention]:
+    """Where the project requires its release of JAX, or names it beside one of its `pins`."""
     mentions = []
     for span in texts.find(_VERSION):
-        if span.text == version and (span.is_code or span.path in pin_files):
+        is_required = span.is_code and re.search(r"=[ \"']*v?$", span.before)
+        if span.text == version and (is_required or any(map(span.is_near, pins))):
             is_range = re.search(r"[>~]= *$", span.before)
             doubt = "it is one end of a range, which may be meant to stay" if is_range else ""
             mentions.append(Mention(span, "plugin_version", doubt))

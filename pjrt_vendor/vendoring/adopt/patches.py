@@ -21,8 +21,8 @@ class OwnPatch:
     description: str
     #: The vendored files that it edits, by upstream's path.
     files: frozenset[str]
-    #: Whether the project's files have the lines that it adds.
-    is_applied: bool
+    #: Why it does not explain the project's files, if it does not.
+    problem: str = ""
 
 
 def own_patches(texts: Texts, copies: Mapping[str, Copy]) -> list[OwnPatch]:
@@ -33,11 +33,14 @@ def own_patches(texts: Texts, copies: Mapping[str, Copy]) -> list[OwnPatch]:
         try:
             patch = parse_patch(path, encode(text))
         except VendorError:
+            if files := frozenset(file for file in copies if file in text):
+                patches.append(OwnPatch(path, "", files, f"{path} is not a valid patch"))
             continue
         diffs = {names[t]: diff for diff in patch.diffs for t in _tails(diff) if t in names}
         is_applied = all(_has_additions(copies[file], diff) for file, diff in diffs.items())
+        problem = "" if is_applied else f"the vendored files lack lines that {path} adds"
         if diffs:
-            patches.append(OwnPatch(path, patch.description, frozenset(diffs), is_applied))
+            patches.append(OwnPatch(path, patch.description, frozenset(diffs), problem))
     return patches
 
 
@@ -45,7 +48,7 @@ def descriptions(patches: list[OwnPatch]) -> dict[str, str]:
     """By upstream's path, for the patches that adoption writes in place of the project's."""
     texts = defaultdict(list)
     for patch in patches:
-        for file in patch.files if patch.is_applied and patch.description.strip() else ():
+        for file in patch.files if patch.description.strip() and not patch.problem else ():
             texts[file].append(patch.description.strip() + "\n\n")
     return {file: "".join(parts) for file, parts in texts.items()}
 
@@ -58,10 +61,7 @@ def find_patches_folder(patches: list[OwnPatch], texts: Texts) -> list[Finding]:
     folder = max(folders, key=folders.count)
     ours = [patch.path for patch, home in zip(patches, folders, strict=True) if home == folder]
     doubt = "" if _patch_files(texts, folder) <= set(ours) else "it has other patches too"
-    if unapplied := [
-        patch.path for patch in patches if patch.path in ours and not patch.is_applied
-    ]:
-        doubt = f"the vendored files lack lines that {unapplied[0]} adds"
+    doubt = next((each.problem for each in patches if each.problem and each.path in ours), doubt)
     summary = f"{plural(len(ours), 'patch file')} in {folder}"
     table = Table(("patches",), {"dir": folder})
     return [Finding("patches", summary, [table], doubt=doubt, files=ours)]

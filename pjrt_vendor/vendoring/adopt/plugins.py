@@ -60,7 +60,7 @@ def _found_for(name: str, downloads: Sequence[Download], leads: Leads, tag: str 
     finding = _plugin(name, downloads, tag, follows_jax=leads.is_jax)
     tags = {each.source for each in downloads if each.kind == "release"}
     if unknown := sorted(each for each in tags if not leads.catalog.find(each)):
-        finding = replace(finding, doubt=f"{leads.catalog.name} has no release {unknown[0]}")
+        finding = replace(finding, doubt=f"the list of releases lacks {unknown[0]}")
     if len({(each.platform, each.source) for each in downloads}) > len(
         {each.platform for each in downloads}
     ):
@@ -103,7 +103,7 @@ def _plugin(
         if download.hash
     }
     origin = main.source if main else "a URL"
-    held = ", held there" if main and "release" in keys else ""
+    held = " (held at that release)" if main and "release" in keys else ""
     summary = f"{name} from {origin}{held}"
     return Finding("plugin", summary, tables, downloads[0].span.line, hashes=hashes)
 

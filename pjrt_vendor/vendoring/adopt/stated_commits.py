@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from pjrt_vendor.upstream.snapshot import Snapshot, Upstream
 from pjrt_vendor.vendoring.adopt.finding import Finding, Found, Mention, Table
@@ -49,14 +50,14 @@ def find_commit_mentions(
         found.mentions.append(Mention(span, "commit" if span.text[7:] else "short_commit", doubt))
     if api := snapshot.api_version():
         version = rf"(?i)\bAPI\W+(?:version\W+|v)?({re.escape(api)})(?!\.?\d)"
-        for path in sorted(records):
-            found.mentions += [Mention(each, "api_version") for each in texts.find(version, path)]
+        beside = (each for path in sorted(records) for each in texts.find(version, path))
+        found.mentions += [Mention(v, "api_version") for v in beside if any(map(v.is_near, spans))]
     for other, places in stated.items():
-        for span in places if other != commit else ():
-            if span.is_code or _describes(span.path, folders):
-                doubt = f"it names {other[:7]}, but the pin is {commit[:7]}"
-                found.mentions.append(Mention(span, "commit", doubt))
-    return found + _archive_hashes(texts, [span for span in spans if span.is_code])
+        if other != commit:
+            doubt = f"that place names {other[:7]}, and the pin is {commit[:7]}"
+            places = [span for span in places if span.is_code or _describes(span.path, folders)]
+            found.mentions += [Mention(span, "commit", doubt) for span in places]
+    return found + _archive_hashes(texts, found.mentions)
 
 
 def _may_be_pin(span: Span) -> bool:
@@ -71,26 +72,27 @@ def _describes(path: str, folders: Collection[str]) -> bool:
     return bool(home) and is_prose(path) and "readme" in path.lower() and any(beside)
 
 
-def _archive_hashes(texts: Texts, pins: Sequence[Span]) -> Found:
-    """The hash that belongs to the commit, which must move with it."""
+def _archive_hashes(texts: Texts, mentions: Sequence[Mention]) -> Found:
+    """The hash that belongs to a commit, which must move with it."""
+    pins = [each for each in mentions if each.value == "commit" and each.span.is_code]
     archives = [span for span in texts.find(_ARCHIVE) if span.is_code]
     found = Found()
-    for path in dict.fromkeys(pin.path for pin in pins):
+    for path, pin in {pin.span.path: pin for pin in reversed(pins)}.items():
         here = [archive for archive in archives if archive.path == path]
         named = texts.find(rf"(?i)xla\w*(?:sha|hash|integrity)\w*[\s:=\"']+({HASH})", path)
         digest = (
             next((span for span in named if span.is_code), None)
             or next(filter(None, map(hash_beside, here)), None)
-            or next(filter(None, (hash_beside(pin) for pin in pins if pin.path == path)), None)
+            or hash_beside(pin.span)
         )
         if digest is None:
             continue
         archive = next(iter(here or archives), None)
-        doubt = ""
+        doubt = pin.doubt
         if not archive or re.search("fetch(zip|Tarball|FromGitHub|git)", digest.context(6)):
             doubt = "it may be the hash of the unpacked tree, and not of an archive"
         elif not found.findings:
-            found.findings.append(_archive_url(archive))
+            found.findings.append(replace(_archive_url(archive), doubt=doubt))
         found.mentions.append(hash_mention(digest, "source_", doubt))
     return found
 
@@ -103,4 +105,4 @@ def _archive_url(archive: Span) -> Finding:
         kind = ".zip"
     url = f"{base}{{commit}}{kind}"
     table = Table(("source",), {"archive_url": url})
-    return Finding("value", f"XLA's archive is {url}", [table], archive.line)
+    return Finding("value", f"XLA's archive, at {url}", [table], archive.line)

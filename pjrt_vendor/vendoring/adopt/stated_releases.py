@@ -10,7 +10,8 @@ from pjrt_vendor.project.config.source import Releases
 from pjrt_vendor.releases.catalog import Catalog
 from pjrt_vendor.vendoring.adopt.texts import Line, Span, Texts
 
-_TAG = r"[\w.-]*\d[\w.-]*"
+#: A version or a date, with any prefix and suffix.
+_TAG = r"[A-Za-z.-]*\d+[.-]\d[\w.-]*"
 _QUOTED_OR_ASSIGNED = rf"""(?m)(?:["']|= *)({_TAG})(?:["']|$)"""
 _VERSION_NAME = re.compile(r"(?i)(pjrt|plugin|zml|artifact|cpu)\w*(version|release|tag)")
 
@@ -46,7 +47,7 @@ def stated_releases(
         catalog.list_tags()
     except OutsideError as error:
         session.detail(error.message)
-        return StatedReleases(seen, problem=f"{catalog.name} is out of reach")
+        return StatedReleases(seen, problem="their repository was out of reach")
     names = {
         span: release.tag
         for span in texts.find(_QUOTED_OR_ASSIGNED)

@@ -71,6 +71,9 @@ class Span:
         """False in documentation and in comments, which may speak of anything."""
         return not is_prose(self.path) and not is_comment(self.before)
 
+    def is_near(self, other: "Span") -> bool:
+        return self.path == other.path and abs(self.line.number - other.line.number) <= 3
+
     def context(self, above: int, below: int = 0) -> str:
         """Its line, with some of the lines around it."""
         earlier = self.whole[: self.start].rsplit("\n", above + 1)[-above - 1 :]
