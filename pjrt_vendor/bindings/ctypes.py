@@ -99,14 +99,14 @@ class _Module:
             self._statements.append(f"{python_name} = {value}")
 
     def _python_name(self, name: str) -> str:
-        """A tag goes by its bare name, unless that is the name of something else."""
+        """The Python name for a C one. A tag loses its keyword, unless that name is taken."""
         bare = name.split()[-1]
         if bare != name and self._header.definition(bare) not in (None, Named(name)):
             return name.replace(" ", "_")
         return _safe(bare)
 
     def _expression(self, type_: Type, owner: str) -> str:
-        """`owner` is the name to give a struct or union that has none."""
+        """A type in ctypes' terms. `owner` is the name to give a struct or union that has none."""
         match type_:
             case Named(name):
                 return self._named(name)

@@ -49,7 +49,7 @@ def generate(settings: Bindings, inputs: Inputs, session: Session) -> Generated:
 
 
 def _module_name(proto: str) -> str:
-    """As protoc names it."""
+    """The module for a proto, as protoc names it."""
     name = proto.removesuffix(".proto").replace("-", "_").replace("/", ".") + "_pb2"
     for part in name.split("."):
         if not part.isidentifier() or keyword.iskeyword(part):
@@ -67,7 +67,7 @@ def _runtime(files: Iterable[FileDescriptorProto]) -> str:
 
 
 def _module(file: FileDescriptorProto, top: str) -> str:
-    """`top` goes before a module's name, to import it from this one."""
+    """The text of a proto's module. `top` goes before the names of the modules that it imports."""
     lines = [f'"""{file.name}"""', "", f"from {top}_pool import load as _load"]
     for index, dependency in enumerate(file.dependency):
         names = "*" if index in file.public_dependency else "DESCRIPTOR as _"

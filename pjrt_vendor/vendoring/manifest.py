@@ -9,7 +9,7 @@ from pjrt_vendor.releases.plugins import release_of
 
 
 def manifest_of(project: Project, session: Session) -> dict[str, object]:
-    """`project.lock` is at the new pin, and has every plugin's hash."""
+    """The manifest's content. `project.lock` is at the new pin, and has every plugin's hash."""
     lock, plugins = project.lock, project.config.plugins
     return {
         "commit": lock.commit,

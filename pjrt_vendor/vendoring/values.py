@@ -140,7 +140,7 @@ def _plugin_values(config: Config, names: Iterable[str]) -> list[PluginValue]:
 
 
 def _with_plugin_values(project: Project, asked: Iterable[PluginValue], session: Session) -> Lock:
-    """A release or a URL goes among the lock's values, and a hash into the plugin's own entry."""
+    """The lock with what is asked: a release or URL among its values, a hash in its plugins."""
     lock = project.lock
     for value in asked:
         project = replace(project, lock=lock)

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 
 from pjrt_vendor.bindings import Inputs
-from pjrt_vendor.bindings.ctypes import generate, render
+from pjrt_vendor.bindings.ctypes import generate, render_headers
 from pjrt_vendor.core.encoding import BOM
 from pjrt_vendor.core.errors import VendorError
 from pjrt_vendor.core.paths import write_tree
@@ -118,7 +118,8 @@ def test_a_project_calls_the_real_plugin_through_them(workspace, standin):
 
 
 def test_a_bom_and_crlf_change_nothing():
-    assert render(BOM + SAMPLE.replace("\n", "\r\n").encode()) == render(SAMPLE.encode())
+    saved = BOM + SAMPLE.replace("\n", "\r\n").encode()
+    assert render_headers({"c_api.h": saved}) == render_headers({"c_api.h": SAMPLE.encode()})
 
 
 def test_names_that_python_cannot_share_or_use():

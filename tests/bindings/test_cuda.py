@@ -190,7 +190,8 @@ def test_driver_functions_read_no_large_wheel():
 def test_an_unknown_symbol_gets_the_nearest_names(typed, meant):
     with pytest.raises(VendorError, match=f"CUDA 13.0.2 has no {typed}") as caught:
         generate("13.0.2", "cuInit", typed)
-    assert (caught.value.code, caught.value.exit_code) == ("unknown-symbol", 2)
+    assert caught.value.code == "unknown-symbol"
+    assert caught.value.exit_code == 2
     assert caught.value.hint.startswith(f"Did you mean {meant}")
 
 
@@ -274,7 +275,8 @@ def test_a_function_that_is_gone_stops_the_upgrade_and_diff_finds_its_uses(works
     workspace.run("upgrade", "--release", old)
     before = workspace.snapshot()
     error = workspace.error("upgrade", "--release", new, code=2)
-    assert (error["code"], workspace.snapshot()) == ("unknown-symbol", before)
+    assert error["code"] == "unknown-symbol"
+    assert workspace.snapshot() == before
     assert error["hint"].startswith("Did you mean cudaGetDeviceProperties? ")
     assert "pjrt-vendor diff" in error["hint"]
     uses = workspace.run("diff", old, new, "--json").json["uses"]

@@ -298,7 +298,8 @@ def test_xla_backends_changes_in_its_first_line_only(xla_src):
     name = "xla/backends/autotuner/backends.proto"
     files = proto_closure(xla_src, "9e9a0fb1", [name])
     first, rest = to_proto3({name: files[name]}, files)[name].split(b"\n", 1)
-    assert (first, rest) == (b'syntax = "proto3";', files[name].split(b"\n", 1)[1])
+    assert first == b'syntax = "proto3";'
+    assert rest == files[name].split(b"\n", 1)[1]
 
 
 def test_every_edition_proto_on_xla_main_compiles_as_proto3(xla_src, old_protoc):

@@ -44,6 +44,8 @@ def test_a_filter_runs_after_rules_and_before_patches_and_a_copy_has_all_three(w
 
 @pytest.mark.usefixtures("formatted")
 def test_another_version_of_the_filter_is_not_drift(workspace):
+    (workspace.root / "format.sh").unlink()
+    assert not workspace.run("sync", "--json").json["changed"]
     install_formatter(workspace, "    ")
     workspace.write(VENDORED, workspace.read(VENDORED).replace("\n", "\r\n"))
     workspace.run("check")

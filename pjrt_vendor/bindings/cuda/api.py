@@ -28,6 +28,8 @@ class Export(NamedTuple):
 
 
 class CudaApi:
+    """The declarations of one CUDA version, read from the headers in NVIDIA's wheels."""
+
     def __init__(self, version: str, symbols: Sequence[str], session: Session) -> None:
         self.version, self.symbols = version, symbols
         libraries = libraries_for(symbols)
@@ -64,7 +66,7 @@ class CudaApi:
                 self.others.setdefault(key.split()[1], key)
 
     def matches(self, pattern: str) -> list[str]:
-        """A glob takes functions by the manual's names, or else constants and types."""
+        """The names that one of `symbols` selects: functions, or else constants and types."""
         if pattern in self.functions:
             return [pattern]
         for names in (self.functions.keys() - self.renames.values(), self.others):
@@ -99,7 +101,7 @@ class CudaApi:
 
     @cached_property
     def needed(self) -> set[str]:
-        """The macros, typedefs and tags that the selection needs, at any remove."""
+        """The macros, typedefs and tags that the selection needs, directly or through others."""
         pending = ["CUDA_VERSION", *self._flags()]
         pending += (self.others[name] for name in self.selected if name not in self.functions)
         for export in self.selected_functions.values():
@@ -117,7 +119,7 @@ class CudaApi:
         return found
 
     def _flags(self) -> Iterator[str]:
-        """Flags are passed as plain integers, so only a function's manual says which it takes."""
+        """The flags of the selected functions. They are plain integers, named only in comments."""
         for text in self._texts.values():
             for manual, function in _DOCUMENTED.findall(text):
                 if function in self.selected_functions:

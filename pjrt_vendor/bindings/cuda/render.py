@@ -1,4 +1,4 @@
-"""Write the header."""
+"""Write the C header that declares the selected CUDA functions for dlopen."""
 
 import posixpath
 import re

@@ -17,7 +17,7 @@ class SavedText(NamedTuple):
 
 
 def read_saved(data: bytes) -> SavedText:
-    """Damaged UTF-16 could not be written back, and is a `UnicodeError`."""
+    """Open a file's bytes for editing. Damaged UTF-16 is a `UnicodeError`."""
     text, encoding = webencodings.decode(data, "utf-8", errors="surrogateescape")
     codec = encoding.codec_info.name
     return SavedText(text, data.removesuffix(text.encode(codec, "surrogateescape")), codec)

@@ -50,7 +50,7 @@ def _moved_lines(old: str, new: str, bumps: Sequence[Bump]) -> Iterator[int]:
 
 
 def _nearest_hash(line: int, lines: Sequence[str], hashes: Mapping[int, object]) -> int | None:
-    """Within the same declaration. A hash more often follows its URL, so that wins a tie."""
+    """The line of the closest hash in the same declaration. On a tie, the one that follows."""
     found = []
     for step in (1, -1):
         for number in range(line, line + step * (_MOST_LINES_AWAY + 1), step):

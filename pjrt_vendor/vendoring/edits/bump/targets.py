@@ -14,7 +14,7 @@ from pjrt_vendor.vendoring.edits.bump.text import current_texts, no_match
 
 
 class Targets:
-    """A glob takes only the user's own files: none of `managed`, and none that git ignores."""
+    """Expands bumps' entries. A glob takes none of `managed`, and nothing that git ignores."""
 
     def __init__(self, project: Project, managed: Collection[str]) -> None:
         self._project, self._managed = project, {*managed, CONFIG_NAME, LOCK_NAME}

@@ -27,7 +27,10 @@ def prove_equal(
     before: Mapping[str, FileDescriptorProto],
     after: Mapping[str, FileDescriptorProto],
 ) -> None:
-    """Both mappings hold `names` and their imports, each file after those that it imports."""
+    """Refuse a translation that changes the meaning of one of `names`.
+
+    Both mappings hold `names` and their imports, each file after those that it imports.
+    """
     old_pool, new_pool = _pool(before), _pool(after)
     for name in names:
         old, new = _meaning(before[name], old_pool), _meaning(after[name], new_pool)
@@ -69,7 +72,7 @@ def _options(element: Element) -> bytes:
 
 
 def _effect(element: Element, pool: DescriptorPool) -> object:
-    """Where it can, this asks protobuf's runtime, which resolves features independently of us."""
+    """How an element behaves, by protobuf's runtime, which resolves features without our help."""
     proto, features = element.proto, element.features
     if element.what == "file":
         imports = {*proto.dependency, *proto.option_dependency}

@@ -16,7 +16,7 @@ _UNPACKABLE = (Field.TYPE_STRING, Field.TYPE_BYTES, Field.TYPE_MESSAGE)
 
 
 def translate(data: bytes, file: FileDescriptorProto) -> bytes:
-    """`file` is `data` compiled, with its source info."""
+    """One edition file as proto3. `file` is `data` compiled, with its source info."""
     editor = _Editor(data, file)
     editor.header()
     for element in elements(file):
