@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from pjrt_vendor.cli.help import PlainHelp
 from pjrt_vendor.cli.terminal import SHARED_OPTIONS, Terminal
 from pjrt_vendor.core.errors import UsageError
 from pjrt_vendor.core.version import __version__
@@ -49,10 +50,12 @@ def build_app(only: str | None = None) -> typer.Typer:
     for name in [only] if only else COMMANDS:
         entry = importlib.import_module(f"{__package__}.commands.{name.replace('-', '_')}").main
         if isinstance(entry, typer.Typer):
+            for each in entry.registered_commands:
+                each.cls = PlainHelp
             app.add_typer(entry, name=name)
         else:
             # Left alone, typer cuts a long summary short where it could wrap it.
-            app.command(name, short_help=(entry.__doc__ or "").split("\n")[0])(entry)
+            app.command(name, cls=PlainHelp, short_help=(entry.__doc__ or "").split("\n")[0])(entry)
     return app
 
 

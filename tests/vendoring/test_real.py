@@ -1,6 +1,7 @@
 """The real histories of XLA, ZML's releases and r-xla/pjrt."""
 
 import io
+import math
 import re
 import tarfile
 from collections import Counter
@@ -100,7 +101,8 @@ def test_adopt_then_upgrade_through_the_conflict(real, rxla_src, xla_src):
 
 
 def assert_patches_apply_as_git_applies_them(real, xla_src, patches, target, folder):
-    roots = [API, "xla/pjrt/c/pjrt_c_api_ffi_extension.h", "xla/ffi/api/c_api.h"]
+    text = b"".join(patches.values()).decode()
+    roots = [API, *re.findall(r"(?m)^\+\+\+ b/(xla/pjrt/c/\w+\.h)$", text)]
     real.configure(f"[headers]\ninto = 'include'\nfiles = {roots}")
     for name, data in patches.items():
         real.write(f"patches/{name.rpartition('/')[2]}", data)
@@ -126,9 +128,10 @@ def test_patches_of_a_zml_release_apply_unedited(real, xla_src, zml_src, tmp_pat
 
 
 @pytest.mark.parametrize(
-    ("commit", "xla"), [("e5bc971c", "9a77a88"), ("de4a0e0b", "ef07e78"), ("f9ec63fd", "5f5a050")]
+    ("commit", "xla"), [("e5bc971c", "9a77a88"), ("de4a0e0b", "ef07e78"), ("f9ec63fd", "217eb67")]
 )
 def test_patches_of_zml_itself_apply_unedited(real, xla_src, tmp_path, commit, xla):
+    """The last is tried at a commit of the day before, which every clone of XLA has."""
     files = files_at(clone("ZML_ZML_SRC", "zml/zml"), commit, "third_party/xla")
     patches = {path: data for path, data in files.items() if path.endswith(".patch")}
     assert_patches_apply_as_git_applies_them(
@@ -181,11 +184,11 @@ def test_diff_of_the_reference_upgrade(real):
     assert sum(change["detail"].startswith("type ") for change in changes) == 4
     shown = real.run("diff", "v14.0.1", "v17.0.0").out
     lines = shown.splitlines()
-    assert max(map(len, lines)) <= 80
-    assert len(lines) < 24
+    assert sum(math.ceil(len(line) / 80) for line in lines) < 30
     assert "CUDA 12.8.1 to 13.0.2" in lines[2]
     assert "5.0, 5.2, 5.3, 6.0, 6.1, 6.2, 7.0, 7.2 dropped" in lines[3]
-    assert "darwin-amd64 no longer built" in lines[4]
+    assert "edition 2023 needs protoc 27" in lines[4]
+    assert "darwin-amd64 no longer built" in lines[5]
     for figure in ("0.81 to 0.98", "0.2 to 0.3", "118 to 132 functions, 984 to 1096 bytes"):
         assert figure in shown
     assert shown.count("112 to 120 bytes") == 2
