@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import re
+import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -147,8 +148,11 @@ def _remove(item: Item, session: Session) -> bool:
     except Timeout:
         session.note(f"left {item.name}, which another command is writing")
         return False
-    except OSError as error:
-        session.warn(f"cannot remove {item.name}: {error.filename}: {error.strerror}")
+    except PermissionError:
+        # Windows refuses to rename a folder in which a file is open.
+        if sys.platform != "win32" or not item.path.exists():
+            raise
+        session.note(f"left {item.name}, since a program is using it")
         return False
     return True
 

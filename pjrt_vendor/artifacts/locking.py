@@ -17,7 +17,6 @@ from pjrt_vendor.project.config.plugins import (
 )
 from pjrt_vendor.project.lock import Lock, LockedPlugin
 from pjrt_vendor.project.project import Project
-from pjrt_vendor.releases.plugins import has_locked_cuda as has_locked_cuda
 
 EVERY_PLATFORM = [
     f"{system}-{architecture}"

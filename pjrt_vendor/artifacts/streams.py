@@ -91,7 +91,7 @@ class ChunkFile:
         return b"".join(self.pieces(size))
 
     def readinto(self, buffer: memoryview) -> int:
-        data = self.read(len(buffer))
+        data = b"".join(self.pieces(len(buffer)))
         buffer[: len(data)] = data
         return len(data)
 
