@@ -128,10 +128,10 @@ def test_patches_of_a_zml_release_apply_unedited(real, xla_src, zml_src, tmp_pat
 
 
 @pytest.mark.parametrize(
-    ("commit", "xla"), [("e5bc971c", "9a77a88"), ("de4a0e0b", "ef07e78"), ("f9ec63fd", "217eb67")]
+    ("commit", "xla"), [("e5bc971c", "9a77a88"), ("de4a0e0b", "ef07e78"), ("f9ec63fd", "30ed4fa")]
 )
 def test_patches_of_zml_itself_apply_unedited(real, xla_src, tmp_path, commit, xla):
-    """The last is tried at a commit of the day before, which every clone of XLA has."""
+    """The last is tried at an earlier commit, which every clone of XLA has."""
     files = files_at(clone("ZML_ZML_SRC", "zml/zml"), commit, "third_party/xla")
     patches = {path: data for path, data in files.items() if path.endswith(".patch")}
     assert_patches_apply_as_git_applies_them(
