@@ -128,7 +128,7 @@ def test_patches_of_a_zml_release_apply_unedited(real, xla_src, zml_src, tmp_pat
 
 
 @pytest.mark.parametrize(
-    ("commit", "xla"), [("e5bc971c", "9a77a88"), ("de4a0e0b", "ef07e78"), ("f9ec63fd", "30ed4fa")]
+    ("commit", "xla"), [("e5bc971c", "9a77a88"), ("de4a0e0b", "ef07e78"), ("f9ec63fd", "eeb9a4c")]
 )
 def test_patches_of_zml_itself_apply_unedited(real, xla_src, tmp_path, commit, xla):
     """The last is tried at an earlier commit, which every clone of XLA has."""

@@ -77,6 +77,13 @@ def test_pull_request_stays_as_it_is_when_its_file_is_edited(pull_request, world
     assert workspace.read(VENDORED) == ONE.replace("ffi 20", "mine").replace("ffi 25", "mine too")
 
 
+def test_needless_patch_retires_when_upstream_moves_on(world, workspace):
+    workspace.write("patches/fix.patch", diff(FFI, FIRST[FFI], ONE))
+    assert outcomes(upgrade_to(world, {FFI: ONE})) == [("fix.patch", "needless")]
+    result = upgrade_to(world, {FFI: ONE.replace("one", "later")})
+    assert outcomes(result) == [("fix.patch", "retired")]
+
+
 def test_several_commits_in_one_file_apply_in_order(world, workspace):
     git(world.xla.path, "checkout", "--quiet", "-b", "fix", world.first)
     for text in (ONE, TWO):

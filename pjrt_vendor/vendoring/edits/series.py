@@ -114,6 +114,9 @@ class Series:
         try:
             content = apply_diff(part.diff, self.content)
         except HunkError as error:
+            if any(try_diff(part.diff, old) == old for old in self.earlier.values()):
+                self.take(part, self.content, by_user=False)  # It was needless there already.
+                return
             raise PartError(f"{part.patch} does not apply to {self.file}: {error}") from None
         if content == self.content:
             part.status = "needless"
