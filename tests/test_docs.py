@@ -71,7 +71,7 @@ def test_commands_configs_and_links_in_each_page(path):
 
 
 def test_reference_has_every_config_key_and_variable():
-    words = set(re.findall(r"\w+", "".join(re.findall("`[^`]+`", page("reference/config.md")))))
+    words = set(re.findall(r"\w+", "".join(re.findall("`[^`\n]+`", page("reference/config.md")))))
     tables = [table for table in vars(config).values() if dataclasses.is_dataclass(table)]
     keys = {
         f.name for table in tables if table is not config.Config for f in dataclasses.fields(table)

@@ -17,8 +17,8 @@ from pjrt_vendor.releases.catalog import Catalog
 from pjrt_vendor.upstream.snapshot import Upstream
 from pjrt_vendor.vendoring.drift import hand_edits
 from pjrt_vendor.vendoring.edits.merge import merge
+from pjrt_vendor.vendoring.origins import PatchOrigins
 from pjrt_vendor.vendoring.pin import Pins
-from pjrt_vendor.vendoring.vendor import PatchOrigins
 
 
 @dataclass(frozen=True)

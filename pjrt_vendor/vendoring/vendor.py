@@ -1,21 +1,18 @@
 """From a commit to the vendored files: roots and includes, rules, patches."""
 
 import posixpath
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 from pjrt_vendor.compare.changelog import CHANGELOG
-from pjrt_vendor.core.errors import ConfigError, FindingError, UsageError, VendorError
-from pjrt_vendor.core.hashing import sha256
+from pjrt_vendor.core.errors import ConfigError, FindingError, VendorError
 from pjrt_vendor.core.markers import marker_lines
 from pjrt_vendor.core.wording import plural
 from pjrt_vendor.project.config import Config
-from pjrt_vendor.project.lock import Lock
 from pjrt_vendor.project.patch_files import read_patch_files, refuse_lost_folder
 from pjrt_vendor.project.project import Project
-from pjrt_vendor.project.versions import Merge
 from pjrt_vendor.upstream.closure import Groups, collect, merged
-from pjrt_vendor.upstream.errors import MissingCommitError
 from pjrt_vendor.upstream.moves import moves_to
 from pjrt_vendor.upstream.snapshot import API_HEADER, Snapshot, Upstream
 from pjrt_vendor.vendoring.edits.filter import Filtered, apply_filters
@@ -23,20 +20,15 @@ from pjrt_vendor.vendoring.edits.merged_patches import apply_merged_patches
 from pjrt_vendor.vendoring.edits.patching import Bases, EarlierBase, Edits, Patched, apply_patches
 from pjrt_vendor.vendoring.edits.rules import apply_rules, apply_rules_that_fit
 from pjrt_vendor.vendoring.locked import locked_files
+from pjrt_vendor.vendoring.origins import (
+    PatchOrigins,
+    commits_by_patch,
+    locked_snapshot,
+    locks_to_carry_from,
+    upstream_versions,
+)
 
 _LICENSE = "LICENSE"
-
-
-@dataclass(frozen=True)
-class PatchOrigins:
-    """The pins that patches are carried from, beside the lock's."""
-
-    #: The other locks that a patch may have been written for, the likeliest first.
-    locks: Sequence[Lock] = ()
-    #: The patches whose text git has merged.
-    merges: Mapping[str, Merge] = field(default_factory=dict)
-    #: Whether to go on if upstream no longer has the locked commit, and apply patches as they are.
-    is_old_pin_optional: bool = False
 
 
 @dataclass(frozen=True)
@@ -75,7 +67,7 @@ def vendor(
     if commit is None:
         return Vendored({}, {}, Filtered(), Patched({}, patch_files, patch_files))
     snapshot = upstream.at(commit)
-    locked = None if lock.commit == commit else _locked_snapshot(lock, upstream, origins)
+    locked = None if lock.commit == commit else locked_snapshot(lock, upstream, origins)
     pristine = _pristine(project, snapshot, locked)
     old = locked_files(lock, upstream) if locked else {}
     moves = moves_to(snapshot, merged(old), merged(pristine))
@@ -92,8 +84,8 @@ def vendor(
         )
 
     earlier = {locked.commit: earlier_base(locked, old, moves)} if locked and patch_files else {}
-    known_at = _known_at([lock, *origins.locks])
-    for other_commit, other in _locks_to_carry_from(patch_files, origins, lock, commit).items():
+    known_at = commits_by_patch([lock, *origins.locks])
+    for other_commit, other in locks_to_carry_from(patch_files, origins, lock, commit).items():
         try:
             groups = locked_files(other, upstream)
             moved = moves_to(snapshot, merged(groups), merged(pristine))
@@ -101,7 +93,15 @@ def vendor(
         except VendorError as error:  # The patch may well apply as it is.
             upstream.session.detail(error.message)
     places = {destination(config, g, path): path for g in pristine for path in pristine[g]}
-    bases = Bases(commit, filtered.files, earlier, known_at, places, snapshot.ids)
+    bases = Bases(
+        commit,
+        filtered.files,
+        earlier,
+        known_at,
+        places,
+        snapshot.ids,
+        partial(upstream_versions, upstream, commit),
+    )
     if origins.merges:
         patched = apply_merged_patches(
             config.patches_dir, patch_files, origins.merges, bases, edits
@@ -140,45 +140,6 @@ def destination(config: Config, group: str, path: str) -> str:
     if group == "license":
         return config.source.license or _LICENSE
     return config.file_sets[group].destination(path)
-
-
-def _locked_snapshot(lock: Lock, upstream: Upstream, origins: PatchOrigins) -> Snapshot | None:
-    try:
-        return upstream.at(lock.commit) if lock.commit else None
-    except MissingCommitError as error:
-        problem = f"{upstream.repository.name} lacks the locked commit {error.commit[:7]}"
-        if not origins.is_old_pin_optional:
-            raise UsageError(
-                f"{problem}, which patches are carried from and the report compares with",
-                hint="Use a source that has it, or add --force to go on without it.",
-                code=error.code,
-            ) from None
-        upstream.session.warn(f"{problem}, so patches are applied as they are, with no merge")
-        return None
-
-
-def _known_at(locks: Sequence[Lock]) -> dict[str, set[str]]:
-    """The hash of each patch, to the commits at which it was applied."""
-    known: dict[str, set[str]] = {}
-    for lock in locks:
-        for digest in lock.applied_patches.values():
-            known.setdefault(digest, set()).add(lock.commit or "")
-    return known
-
-
-def _locks_to_carry_from(
-    patch_files: Mapping[str, bytes], origins: PatchOrigins, own: Lock, commit: str
-) -> dict[str, Lock]:
-    """By commit, a lock for each patch that is known at neither the old pin nor the new one."""
-    versions = [data for merge in origins.merges.values() for data in merge if data]
-    locks = {}
-    for digest in map(sha256, [*patch_files.values(), *versions]):
-        knowing = [
-            each for each in (own, *origins.locks) if digest in each.applied_patches.values()
-        ]
-        if knowing and not any(each.commit in (own.commit, commit) for each in knowing):
-            locks[knowing[0].commit or commit] = knowing[0]
-    return locks
 
 
 def _pristine(project: Project, snapshot: Snapshot, earlier: Snapshot | None) -> Groups:

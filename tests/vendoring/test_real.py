@@ -128,15 +128,24 @@ def test_patches_of_a_zml_release_apply_unedited(real, xla_src, zml_src, tmp_pat
 
 
 @pytest.mark.parametrize(
-    ("commit", "xla"), [("e5bc971c", "9a77a88"), ("de4a0e0b", "ef07e78"), ("f9ec63fd", "eeb9a4c")]
+    ("commit", "xla"), [("e5bc971c", "9a77a88"), ("de4a0e0b", "ef07e78"), ("f9ec63fd", "6d72844")]
 )
 def test_patches_of_zml_itself_apply_unedited(real, xla_src, tmp_path, commit, xla):
-    """The last is tried at an earlier commit, which every clone of XLA has."""
     files = files_at(clone("ZML_ZML_SRC", "zml/zml"), commit, "third_party/xla")
     patches = {path: data for path, data in files.items() if path.endswith(".patch")}
     assert_patches_apply_as_git_applies_them(
         real, xla_src, patches, f"--commit={xla}", tmp_path / "judge"
     )
+
+
+def test_real_pull_request_retires_although_upstream_has_moved_on(real, xla_src):
+    """It raises the API's minor version, as the commits after it do again."""
+    real.configure(f"[headers]\nfiles = ['{API}']")
+    real.write("patches/pr.patch", git(xla_src, "format-patch", "-1", "--stdout", "9bbe124cce"))
+    real.run("upgrade", "--commit", "29e09f440e")
+    assert "PJRT_Device_ClearMemoryStats" in real.read(f"vendor/include/{API}")
+    result = real.run("upgrade", "--commit", "5d43eb0667", "--json").json
+    assert [patch["status"] for patch in result["patches"]] == ["retired"]
 
 
 def test_walk_through_every_release_equals_fresh_vendoring(real, tmp_path):

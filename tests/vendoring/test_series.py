@@ -67,6 +67,17 @@ def test_pull_request_is_applied_carried_and_retired(pull_request, world, worksp
     assert workspace.snapshot("patches") == {}
 
 
+def test_pull_request_retires_although_upstream_has_changed_its_lines_since(
+    pull_request, world, workspace
+):
+    later = {**PULL_REQUEST, FFI: ONE.replace("one", "later")}
+    assert ("fix.patch", "conflict") in outcomes(upgrade_to(world, later, code=1))
+    workspace.run("upgrade", "--abort")
+    world.xla.commit(PULL_REQUEST)
+    assert outcomes(upgrade_to(world, later)) == [("fix.patch", "retired")] * 2
+    assert workspace.read(VENDORED) == later[FFI]
+
+
 def test_pull_request_stays_as_it_is_when_its_file_is_edited(pull_request, world, workspace):
     world.save_edit(FFI, "ffi 20", "mine")
     world.save_edit(FFI, "ffi 25", "mine too")

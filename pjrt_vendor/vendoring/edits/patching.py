@@ -2,8 +2,9 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from pjrt_vendor.core.encoding import encode
 from pjrt_vendor.core.errors import FindingError
@@ -37,6 +38,8 @@ class Bases:
     vendored: Mapping[str, str] = field(default_factory=dict)
     #: Every path that upstream has, vendored or not.
     upstream: Collection[str] = ()
+    #: Gives upstream's versions of a file, from after an earlier commit up to this one.
+    versions: Callable[[str, str], Iterable[bytes]] = lambda file, since: ()
 
 
 @dataclass(frozen=True)
@@ -140,7 +143,14 @@ def _carry(
         old_path = next((old for old, home in base.moves.items() if home == file), file)
         with contextlib.suppress(KeyError):
             earlier[commit] = base.files[old_path]
-    series = Series(file, bases.commit, bases.files[file], earlier, edits.resolutions)
+    series = Series(
+        file,
+        bases.commit,
+        bases.files[file],
+        earlier,
+        edits.resolutions,
+        partial(bases.versions, file),
+    )
     wanted = edits.files.get(file)
     # Someone else's patch, such as a pull request, stays as it is, so that it can retire.
     has_room = bool(parts) and not edits.keep_patches and sizes[parts[-1].patch] == 1

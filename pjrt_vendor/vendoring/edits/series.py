@@ -1,12 +1,13 @@
 """Carry the diffs of one file, in their order, to that file at a new pin."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pjrt_vendor.core.encoding import decode
 from pjrt_vendor.core.hashing import sha256
+from pjrt_vendor.project.patch_files import is_own_patch
 from pjrt_vendor.vendoring.edits.merge import merge
-from pjrt_vendor.vendoring.edits.patch import HunkError, apply_diff, make_patch, try_diff
+from pjrt_vendor.vendoring.edits.patch import HunkError, apply_diff, make_patch, reverse, try_diff
 from pjrt_vendor.vendoring.edits.unified_diff import FileDiff
 
 
@@ -42,6 +43,8 @@ class Series:
     earlier: dict[str, bytes]
     #: The hash of a file with conflict markers, to what the user made of it.
     resolutions: Mapping[str, bytes]
+    #: Upstream's versions of the file since an earlier pin. They are slow to get.
+    versions_since: Callable[[str], Iterable[bytes]]
     #: Each part that has been carried, with the content that it applies to.
     carried: list[tuple[Part, bytes]] = field(default_factory=list)
 
@@ -85,7 +88,7 @@ class Series:
         content, is_clean = merge(old, ours, self.content, labels)
         if is_clean:
             self.take(part, content, by_user=False)
-        elif self._has_with_later_parts(old, ours, later):
+        elif self._has_with_later_parts(old, ours, later) or self._was_merged(part, commit):
             self.take(part, self.content, by_user=False)
         elif sha256(content) in self.resolutions:
             self.take(part, self.resolutions[sha256(content)], by_user=True)
@@ -123,6 +126,19 @@ class Series:
             self.carried.append((part, content))
         else:
             self.take(part, content, by_user=False)
+
+    def _was_merged(self, part: Part, commit: str) -> bool:
+        """Whether upstream merged the part, and has changed its lines again since."""
+        undo = reverse(part.diff)
+        # Without context lines, or for a part that seems merged from the start, this shows nothing.
+        has_context = all(h.starts_with_context or h.ends_with_context for h in part.diff.hunks)
+        if is_own_patch(part.patch, part.written_for) or not has_context:
+            return False
+        return try_diff(undo, self.earlier[commit], strict=True) is None and any(
+            try_diff(undo, version, strict=True) is not None
+            and try_diff(part.diff, version) == version
+            for version in self.versions_since(commit)
+        )
 
     def _has_with_later_parts(self, old: bytes, ours: bytes, later: Sequence[Part]) -> bool:
         """Whether upstream has merged this part together with those that build on it."""

@@ -1,0 +1,74 @@
+"""Find the pin that each patch was written for, and what upstream has done since."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from pjrt_vendor.core.errors import UsageError, VendorError
+from pjrt_vendor.core.hashing import sha256
+from pjrt_vendor.project.lock import Lock
+from pjrt_vendor.project.versions import Merge
+from pjrt_vendor.upstream.ancestry import commits_between
+from pjrt_vendor.upstream.errors import MissingCommitError
+from pjrt_vendor.upstream.snapshot import Snapshot, Upstream, repository_path
+
+
+@dataclass(frozen=True)
+class PatchOrigins:
+    """The pins that patches are carried from, beside the lock's."""
+
+    #: The other locks that a patch may have been written for, the likeliest first.
+    locks: Sequence[Lock] = ()
+    #: The patches whose text git has merged.
+    merges: Mapping[str, Merge] = field(default_factory=dict)
+    #: Whether to go on if upstream no longer has the locked commit, and apply patches as they are.
+    is_old_pin_optional: bool = False
+
+
+def locked_snapshot(lock: Lock, upstream: Upstream, origins: PatchOrigins) -> Snapshot | None:
+    try:
+        return upstream.at(lock.commit) if lock.commit else None
+    except MissingCommitError as error:
+        problem = f"{upstream.repository.name} lacks the locked commit {error.commit[:7]}"
+        if not origins.is_old_pin_optional:
+            raise UsageError(
+                f"{problem}, which patches are carried from and the report compares with",
+                hint="Use a source that has it, or add --force to go on without it.",
+                code=error.code,
+            ) from None
+        upstream.session.warn(f"{problem}, so patches are applied as they are, with no merge")
+        return None
+
+
+def upstream_versions(upstream: Upstream, commit: str, file: str, since: str) -> list[bytes]:
+    """Empty if the history cannot be read. Then a patch that upstream merged is a conflict."""
+    try:
+        commits = [each.id for each in commits_between(upstream, since, commit, [file])]
+        found = upstream.repository.read_files(commits, [repository_path(file)])
+    except VendorError as error:
+        upstream.session.note(f"cannot tell whether upstream merged a patch: {error.message}")
+        return []
+    return [data for files in found.values() for data in files.values()]
+
+
+def commits_by_patch(locks: Sequence[Lock]) -> dict[str, set[str]]:
+    """The hash of each patch, to the commits at which it was applied."""
+    known: dict[str, set[str]] = {}
+    for lock in locks:
+        for digest in lock.applied_patches.values():
+            known.setdefault(digest, set()).add(lock.commit or "")
+    return known
+
+
+def locks_to_carry_from(
+    patch_files: Mapping[str, bytes], origins: PatchOrigins, own: Lock, commit: str
+) -> dict[str, Lock]:
+    """By commit, a lock for each patch that is known at neither the old pin nor the new one."""
+    versions = [data for merge in origins.merges.values() for data in merge if data]
+    locks = {}
+    for digest in map(sha256, [*patch_files.values(), *versions]):
+        knowing = [
+            each for each in (own, *origins.locks) if digest in each.applied_patches.values()
+        ]
+        if knowing and not any(each.commit in (own.commit, commit) for each in knowing):
+            locks[knowing[0].commit or commit] = knowing[0]
+    return locks
