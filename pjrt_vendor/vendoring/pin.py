@@ -43,6 +43,8 @@ class Pins:
     def locked(self) -> Pin:
         """The lock's pin, with its release looked up and judged if the config has new needs."""
         config, lock = self.project.config, self.project.lock
+        if self._follows_only_a_branch:
+            return Pin(lock.commit, None)
         if not (config.tracks_releases and lock.commit and self._is_new("plugins", "releases")):
             return lock.pin
         if tag := self._locked_release() or self.release_or_warning(lock.commit):
@@ -109,10 +111,12 @@ class Pins:
                 f"but the plugins of {tag} were built from {built_from[:7]}"
             )
 
+    @property
+    def _follows_only_a_branch(self) -> bool:
+        return bool(self.project.config.source.branch) and not self.project.config.tracks_releases
+
     def _may_be_release(self, name: str) -> bool:
-        config = self.project.config
-        follows_only_a_branch = config.source.branch and not config.tracks_releases
-        return not follows_only_a_branch and self.catalog.may_be_release(name)
+        return not self._follows_only_a_branch and self.catalog.may_be_release(name)
 
     def _likely_commits(self) -> list[str]:
         commits = [self.project.lock.commit]
@@ -212,9 +216,8 @@ class Pins:
         return requirements.best_release(self.project, self.catalog, self.session, tags)
 
     def _without_release(self, commit: str) -> Pin:
-        locked = self.project.lock.pin
         if not self.project.config.tracks_releases:
-            return locked if commit == locked.commit else Pin(commit, None)
+            return self.locked() if commit == self.project.lock.commit else Pin(commit, None)
         self.upstream.at(commit)  # A commit that does not exist deserves its error, not a warning.
         tag = self._locked_release()
         stays = f"the plugins stay at {tag}" if tag else "no release is pinned"
