@@ -61,7 +61,7 @@ class _SymbolReader:
         keyword, name, parameters, body = match.groups()
         if keyword == "undef":
             self.symbols.pop(name, None)
-        elif keyword == "define" and body.strip() and not name.endswith("_"):
+        elif keyword == "define" and name and body.strip() and not name.endswith("_"):
             symbol = self.symbols.setdefault(name, Symbol("macro"))
             if parameters:
                 count = len(re.findall(r"\w+", parameters))
@@ -72,8 +72,10 @@ class _SymbolReader:
     def block(
         self, body: Node, scope: tuple[str, ...], owner: str = "", public: bool = True
     ) -> None:
-        for node in body.named_children:
-            if node.type == "ERROR":
+        for node in body.children:
+            if node.is_missing:
+                raise UnreadableHeaderError(self.path, f"a `{node.type}` is missing", "C++")
+            if node.is_error:
                 # Names may hide in it, and would be reported as removed.
                 raise UnreadableHeaderError(self.path, f"in `{_text(node)[:60]}`", "C++")
             if node.type == "access_specifier":

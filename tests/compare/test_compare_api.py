@@ -13,6 +13,7 @@ struct PJRT_Move_Args { size_t struct_size; double how; };
 TRAITS(PJRT_Move_Args, how);
 typedef int PJRT_Move(PJRT_Move_Args* args);
 typedef struct PJRT_Api {"""
+OLD_SIZE = "const size_t s##_STRUCT_SIZE = SIZE(s, last)"
 FREE = SAMPLE[SAMPLE.index("struct PJRT_Free_Args") : SAMPLE.index("typedef struct PJRT_Api")]
 
 #: Edits to the sample, and then every change that they make, with what it breaks.
@@ -165,3 +166,23 @@ def test_neighbouring_releases_in_both_directions(xla_src):
         assert added <= {c.name for c in back if c.kind == "removed"}
         assert all(change.breaks for change in back if change.kind == "removed")
         assert not any(change.breaks for change in forth if change.name == "PJRT_Api")
+
+
+def test_headers_in_the_style_of_2023():
+    old = SAMPLE.replace("enum { s##_STRUCT_SIZE = SIZE(s, last) }", OLD_SIZE)
+    old = old.replace("typedef struct PJRT_Api {", "typedef struct {")
+    assert OLD_SIZE in old
+    new = SAMPLE.replace("PJRT_Free* PJRT_Free;", "").replace(FREE, "")
+    changes = {c.name: c.detail for c in changes_of({API: new.encode()}, {API: old.encode()})}
+    assert changes == {"PJRT_Free": "to PJRT_Api", "PJRT_Api": "1 to 2 functions, 16 to 24 bytes"}
+
+
+def test_an_extension_may_include_cxx():
+    files = {
+        API: SAMPLE.encode(),
+        "xla/client.h": b"#if ABSL_HAVE_CPP_ATTRIBUTE(x)\n#endif\nnamespace xla { class A; }\n",
+        "xla/only_cxx_extension.h": b'#include "xla/client.h"\nnamespace pjrt { void f(); }\n',
+    }
+    text = '#include "xla/client.h"\nstruct PJRT_Send { const xla::Key* keys; %s };'
+    old, new = (files | {"xla/a_extension.h": (text % more).encode()} for more in ("", "int n;"))
+    assert "added field PJRT_Send.n" in grades(changes_of(old, new))

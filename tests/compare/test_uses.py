@@ -108,6 +108,11 @@ CODE = {
           chunk := &C.PJRT_Chunk{}
           chunk.deleter = nil
         ! data.deleter = nil
+          /* PJRT_Old */
+          /*
+        ! static PJRT_Old* in_the_preamble;
+          */
+          import "C"
     """,
     "lib.rs": """
           use crate::xla::{
@@ -133,6 +138,8 @@ CODE = {
     """,
     "NOTES.md": "PJRT_Old",
     f"copy/{API}": "PJRT_Old",
+    "flat/pjrt_c_api.h": "/* Copyright 2022 The OpenXLA Authors. */ PJRT_Old",
+    "mine/ffi.h": "! PJRT_Old",
 }
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 from hypothesis import given, settings
 
-from pjrt_vendor.bindings.ctypes import render
+from pjrt_vendor.bindings.ctypes import render_headers
 from pjrt_vendor.compare.headers import compare_headers
 from pjrt_vendor.core.errors import VendorError
 from pjrt_vendor.parsers.c.header import Header
@@ -115,4 +115,4 @@ def test_damage_gives_a_result_or_a_clear_error(text):
     compare_headers({API: SAMPLE.encode()}, {API: text.encode()})
     compare_headers({API: text.encode()}, {API: SAMPLE.encode()})
     with suppress(VendorError):
-        compile(render(text.encode()), "bindings.py", "exec")
+        compile(render_headers({API: text.encode()}), "bindings.py", "exec")

@@ -35,9 +35,9 @@ def test_only_the_projects_platforms_gpus_and_backends_count(world, workspace, t
     assert "darwin-arm64" not in "".join(shown)
     assert "darwin-arm64" in workspace.run("diff", "v1.0.0", "v3.0.0", "-v").out
 
-    world.configure("[plugins.cpu]", '[plugins.cuda]\ncompute_capabilities = ["6.2", "7.5"]')
+    world.configure("[plugins.cpu]", '[plugins.cuda]\ncompute_capabilities = ["6.1", "7.5"]')
     result = workspace.run("diff", "v1.0.0", "v3.0.0", "--json").json
-    assert list(affecting(result)) == ["CUDA", "driver floor", "6.2", "cpu darwin-arm64"]
+    assert list(affecting(result)) == ["CUDA", "driver floor", "6.1", "cpu darwin-arm64"]
     assert ": 3 breaks affect you\n" in workspace.run("diff", "v1.0.0", "v3.0.0").out
 
 
@@ -103,6 +103,7 @@ def test_an_implementer_is_shown_what_is_new(world, workspace):
     old = world.xla.commit({API: header % ("", "")})
     new = world.xla.commit({API: header % ("int more;", "PJRT_B* PJRT_B;")})
     workspace.write("call.cc", "void f() { if (auto* api = GetPjrtApi()) { use(api); } }\n")
+    workspace.write("load.go", "func GetPjrtApi() uintptr {\n}\n")
     assert affecting(workspace.run("diff", old, new, "--json").json) == {}
     workspace.write("plugin.cc", 'extern "C" const PJRT_Api* GetPjrtApi() {\n return &api; }\n')
     shown = workspace.run("diff", old, new).out

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
@@ -133,12 +134,23 @@ class _HeaderComparison:
         """The names whose text differs, and those that hold one by value. No other is parsed."""
         old, new = self._old.texts, self._new.texts
         suspects = {name for name in old | new if old.get(name) != new.get(name)}
-        fresh = suspects & old.keys() & new.keys()
+        fresh = {name for name in suspects & old.keys() & new.keys() if not self._is_int(name)}
         while fresh:
             use = re.compile(rf"\b(?:{'|'.join(fresh)})\b(?! ?\*)")
             fresh = {name for name in new.keys() - suspects if use.search(new[name])}
             suspects |= fresh
         return [name for name in old | new if name in suspects]
+
+    def _is_int(self, name: str) -> bool:
+        """Whether it is an enum on both sides, of the usual size. Its holders cannot change."""
+        with suppress(UnreadableHeaderError):
+            return all(
+                name in side.keys
+                and re.match(r"(typedef )?enum\b", side.texts[name])
+                and side.header.layout_of(side.keys[name]).size == 4
+                for side in (self._old, self._new)
+            )
+        return False
 
     def _versions(self) -> Iterator[Change]:
         for prefix, title in _VERSIONS.items():

@@ -11,7 +11,11 @@ from pjrt_vendor.core.wording import plural
 from pjrt_vendor.project.project import Project
 
 _ENTRY_POINT = "GetPjrtApi"
-_DEFINES_ENTRY_POINT = re.compile(rf"\b{_ENTRY_POINT}\s*\((?:void)?\)[^;=(){{}}]{{0,80}}\{{")
+#: With its result type before it, as in C, or after it, as in Rust.
+_DEFINES_ENTRY_POINT = re.compile(
+    rf"PJRT_Api\b[\w\s*]{{0,40}}\b{_ENTRY_POINT}\s*\((?:void)?\)[\w\s]{{0,20}}\{{"
+    rf"|\b{_ENTRY_POINT}\(\)[^;={{}}\n]{{0,60}}PJRT_Api\s*\{{"
+)
 _NVIDIA_LIBRARY = re.compile(r"\blib(?:cu|nv|nccl|npp)\w*\.so\.\d+")
 #: cgo puts these before a C name. Patches commonly add an underscore after a field's.
 _PREFIXES = ("", "struct_", "enum_", "union_", "sizeof_", "sizeof_struct_")

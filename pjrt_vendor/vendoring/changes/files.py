@@ -11,9 +11,10 @@ from pjrt_vendor.compare.changelog import CHANGELOG, ChangelogEntry, entries_bet
 from pjrt_vendor.compare.files import compare_files, new_editions
 from pjrt_vendor.compare.headers import compare_headers
 from pjrt_vendor.compare.proto import compare_protos
+from pjrt_vendor.core.globs import is_glob, matches_any
 from pjrt_vendor.project.config.files import FileSet
 from pjrt_vendor.project.project import Project
-from pjrt_vendor.upstream.closure import USUAL_ROOTS, Groups, collect, is_glob, matches_any, merged
+from pjrt_vendor.upstream.closure import USUAL_ROOTS, Groups, collect, merged
 from pjrt_vendor.upstream.moves import likely_homes, moves_to
 from pjrt_vendor.upstream.snapshot import Snapshot, Upstream
 from pjrt_vendor.vendoring.changes.gaps import or_gap
