@@ -1,6 +1,7 @@
 """Compare the public names of the FFI's C++ headers."""
 
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 
 from pjrt_vendor.compare.change import Change, Differences, Kind, Spelling
 from pjrt_vendor.parsers.cpp import MOST_ARGUMENTS, Symbol, public_names
@@ -8,7 +9,7 @@ from pjrt_vendor.parsers.cpp import MOST_ARGUMENTS, Symbol, public_names
 
 def compare_cpp(old: Mapping[str, bytes], new: Mapping[str, bytes]) -> Differences:
     """Find the names that come or go, and the calls that need other arguments."""
-    before, after = public_names(old), public_names(new)
+    before, after = _read(tuple(old.items())), _read(tuple(new.items()))
     changes = []
     for name, symbol in _only_in(before, after):
         spelling = _spelling(name, symbol, frozenset())
@@ -20,6 +21,11 @@ def compare_cpp(old: Mapping[str, bytes], new: Mapping[str, bytes]) -> Differenc
             changes.append(_change("changed", name, symbol, detail, _spelling(name, symbol, lost)))
     changes += (_change("added", name, symbol) for name, symbol in _only_in(after, before))
     return Differences(changes)
+
+
+@lru_cache(maxsize=2)
+def _read(files: tuple[tuple[str, bytes], ...]) -> dict[str, Symbol]:
+    return public_names(dict(files))
 
 
 def _only_in(

@@ -1,7 +1,9 @@
 """Compare two sets of XLA's headers, and say which could not be compared."""
 
 import posixpath
+import threading
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 
 from pjrt_vendor.compare.change import Differences, Gap
 from pjrt_vendor.core.wording import plural
@@ -11,6 +13,8 @@ from pjrt_vendor.parsers.errors import UnreadableHeaderError
 Files = Mapping[str, bytes]
 #: The only C++ that XLA offers as an interface.
 _FFI_FOLDER = "xla/ffi/api/"
+#: Parsed headers are cached, and go on parsing as they are asked, so one thread at a time has them.
+_PARSING = threading.Lock()
 
 
 def compare_headers(old: Files, new: Files) -> Differences:
@@ -19,9 +23,7 @@ def compare_headers(old: Files, new: Files) -> Differences:
     ffi = {path for path in {*old, *new} - c if path.startswith(_FFI_FOLDER)}
     found = compare_c_headers(old, new)
     if _differ(old, new, ffi):
-        from pjrt_vendor.compare.cpp import compare_cpp
-
-        found.add(_readable_part(compare_cpp, _only(old, ffi), _only(new, ffi)))
+        found.add(_readable_part(_compare_cpp, _only(old, ffi), _only(new, ffi)))
     if rest := sorted(p for p in (old.keys() & new.keys()) - c - ffi if old[p] != new[p]):
         others = f" and {plural(len(rest) - 1, 'other header')}" * (len(rest) > 1)
         reason = f"{rest[0]}{others} changed, and only C and the FFI's C++ can be compared"
@@ -32,9 +34,29 @@ def compare_headers(old: Files, new: Files) -> Differences:
 def compare_c_headers(old: Files, new: Files) -> Differences:
     if not _differ(old, new, {*c_headers(old), *c_headers(new)}):
         return Differences()
+    return _readable_part(_compare_c, old, new)
+
+
+def parse_ahead(old: Files) -> None:
+    """Parse the old side now, so that a comparison that follows has less to do."""
+    ffi = _only(old, {path for path in old if path.startswith(_FFI_FOLDER)} - {*c_headers(old)})
+    with suppress(UnreadableHeaderError):
+        _compare_c(old, old)
+        _compare_cpp(ffi, ffi)
+
+
+def _compare_c(old: Files, new: Files) -> Differences:
     from pjrt_vendor.compare.c.names import compare_c
 
-    return _readable_part(compare_c, old, new)
+    with _PARSING:
+        return compare_c(old, new)
+
+
+def _compare_cpp(old: Files, new: Files) -> Differences:
+    from pjrt_vendor.compare.cpp import compare_cpp
+
+    with _PARSING:
+        return compare_cpp(old, new)
 
 
 def _readable_part(

@@ -1,37 +1,10 @@
 """The report on XLA's real history and on a real project. These need the clones."""
 
-import io
-import tarfile
-
-from tests.support.repos import git
-
-RXLA = """
-[headers]
-into = "inst/include"
-files = ["xla/pjrt/c/pjrt_c_api.h", "xla/pjrt/c/pjrt_c_api_ffi_extension.h", "xla/ffi/api/ffi.h"]
-[protos]
-into = "inst/proto"
-files = ["xla/pjrt/proto/compile_options.proto", "xla/service/hlo.proto"]
-[releases]
-download_url = "http://127.0.0.1:9/{release}/{asset}"
-[plugins.cpu]
-platforms = ["linux-amd64", "darwin-arm64"]
-[plugins.cpu.platform.windows-amd64]
-url = "http://127.0.0.1:9/windows.zip"
-commit = "a4df377"
-[plugins.cpu.platform.linux-arm64]
-url = "http://127.0.0.1:9/linux-aarch64.tar.gz"
-commit = "a4df377"
-[plugins.cuda]
-platforms = ["linux-amd64"]
-"""
+from tests.report.r_xla import write_r_xla
 
 
 def test_the_upgrade_of_r_xla(real, rxla_src):
-    with tarfile.open(fileobj=io.BytesIO(git(rxla_src, "archive", "97db126"))) as archive:
-        own = [member for member in archive if "/xla/" not in member.name]
-        archive.extractall(real.root, own, filter="data")
-    real.configure(RXLA)
+    write_r_xla(real.root, rxla_src)
     real.run("upgrade", "--release", "v14.0.1")
     shown = real.run("upgrade", "--release", "v17.0.0", "--dry-run").out
     lead = shown.partition("more break only")[0]

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from pjrt_vendor.compare.c.grade import Sides
 from pjrt_vendor.compare.c.structs import change, field_changes, pointee, retyped, struct_change
@@ -23,7 +23,13 @@ _TABLE = re.compile(
 
 def compare_c(old: Mapping[str, bytes], new: Mapping[str, bytes]) -> Differences:
     """A declaration that cannot be read is a gap. A file that cannot is an error."""
-    return _HeaderComparison(Header(old, c_headers(old)), Header(new, c_headers(new))).differences()
+    sides = (_read(frozenset(files.items())) for files in (old, new))
+    return _HeaderComparison(*sides).differences()
+
+
+@lru_cache(maxsize=4)
+def _read(files: frozenset[tuple[str, bytes]]) -> "_Side":
+    return _Side(Header(dict(files), c_headers(dict(files))))
 
 
 class _Side:
@@ -82,9 +88,9 @@ class _Side:
 
 
 class _HeaderComparison:
-    def __init__(self, old: Header, new: Header) -> None:
-        self._sides = Sides(old, new)
-        self._old, self._new = _Side(old), _Side(new)
+    def __init__(self, old: _Side, new: _Side) -> None:
+        self._sides = Sides(old.header, new.header)
+        self._old, self._new = old, new
         self._came_or_went = self._old.slots.keys() ^ self._new.slots.keys()
         #: Names that an earlier change speaks for.
         self._covered: set[str] = set()
