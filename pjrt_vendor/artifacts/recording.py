@@ -52,5 +52,5 @@ def _updated(project: Project, fetched: Mapping[Key, LockedPlugin]) -> Lock:
     lock = replace(project.lock, plugins=plugins)
     # With nothing to vendor or generate, this first lock is all that `sync` would have made.
     if project.lock == Lock() and not (project.config.needs_pin or project.config.bindings):
-        return replace(lock, config=section_hashes(project.config))
+        return replace(lock, config=section_hashes(project.config)).sealed()
     return lock

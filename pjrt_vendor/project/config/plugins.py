@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import ClassVar
 
 from pjrt_vendor.core.platforms import parse_platform
 from pjrt_vendor.cuda.gpu import parse_capability
@@ -18,10 +17,6 @@ class _Source:
     #: The XLA commit, perhaps shortened, that the user says it was built from. Not for a release.
     commit: str | None = None
 
-    @property
-    def from_release(self) -> bool:
-        return isinstance(self, ReleaseSource)
-
 
 @dataclass(frozen=True)
 class ReleaseSource(_Source):
@@ -32,19 +27,16 @@ class ReleaseSource(_Source):
 @dataclass(frozen=True)
 class WheelSource(_Source):
     wheel: str
-    release: ClassVar[None] = None
 
 
 @dataclass(frozen=True)
 class UrlSource(_Source):
     url: str
-    release: ClassVar[None] = None
 
 
 @dataclass(frozen=True)
 class PathSource(_Source):
     path: str
-    release: ClassVar[None] = None
 
 
 PluginSource = ReleaseSource | WheelSource | UrlSource | PathSource
