@@ -14,7 +14,6 @@ from pjrt_vendor.project.lock import LOCK_NAME, Lock, LockedFile, Pin
 from pjrt_vendor.project.project import Project
 from pjrt_vendor.project.writer import STATE_DIR
 from pjrt_vendor.releases.catalog import Catalog
-from pjrt_vendor.releases.plugins import cuda_release as cuda_release
 from pjrt_vendor.upstream.snapshot import API_HEADER, Upstream, api_version, include_path
 from pjrt_vendor.vendoring.edits.bump import bump_files
 from pjrt_vendor.vendoring.edits.patching import Patched

@@ -244,7 +244,7 @@ def test_nothing_that_r_xla_calls_changes_but_the_library():
 def check_upgrade(workspace, old, new):
     workspace.run("upgrade", "--release", old)
     assert symbols_in(workspace.read(HEADER))["cuCtxCreate"] == "cuCtxCreate_v2"
-    shown = workspace.run("upgrade", "--release", new, "--dry-run").out
+    shown = workspace.run("upgrade", "--release", new, "--dry-run", "-v").out
     found = {
         c["name"]: c for c in workspace.run("upgrade", "--release", new, "--json").json["changes"]
     }

@@ -77,7 +77,7 @@ def test_other_forms_of_config_give_the_same_lock(world, workspace, form):
     ("old", "new", "words"),
     [
         ("version = 1", "version = 2", "has version 2"),
-        ("[source]", "<<<<<<< HEAD\n[source]", "merge conflict"),
+        ("[source]", "<<<<<<< HEAD\n[source]", "conflict marker"),
         ('commit = "', 'commit = "--x', "40 hexadecimal digits"),
     ],
 )
