@@ -47,11 +47,6 @@ def generate(settings: Bindings, inputs: Inputs, session: Session) -> Generated:
     return Generated({settings.output_file("pjrt_c_api.py"): text.encode()})
 
 
-def render(header: bytes) -> str:
-    """The module for one `pjrt_c_api.h`."""
-    return render_headers({"pjrt_c_api.h": header})
-
-
 def render_headers(files: Mapping[str, bytes]) -> str:
     """The module for the C headers among `files`."""
     return _Module(Header(files, c_headers(files))).text()
