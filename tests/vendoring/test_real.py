@@ -115,7 +115,9 @@ def assert_patches_apply_as_git_applies_them(real, xla_src, patches, target, fol
         judge.write(path, git(xla_src, "show", f"{result['new']['commit']}:{path}"))
     assert judge.snapshot() != vendored
     for data in given.values():
-        git(folder, "apply", *(f"--include={path}" for path in vendored), stdin=data)
+        # One has no context below its hunk, which Bazel accepts, and git only with this option.
+        included = (f"--include={path}" for path in vendored)
+        git(folder, "apply", "--unidiff-zero", *included, stdin=data)
     assert judge.snapshot() == vendored
     real.run("check", "--upstream")
 
