@@ -6,15 +6,12 @@ import shutil
 import sys
 import tarfile
 import tomllib
-from pathlib import Path
 
 from benchmarks.measure import Contender, run
 from pjrt_vendor.core.paths import write_tree
 from tests.support import material
 from tests.support.repos import git
 from tests.support.standin import ASSET, HEADER_ROOTS, PROTO_ROOTS
-
-TOOL = Path(sys.executable).with_name("pjrt-vendor")
 
 _PATCHED = "xla/ffi/api/ffi.h"
 _PATCH = "patches/xla-ffi-api-ffi.h.patch"
@@ -25,43 +22,100 @@ git clone --quiet --depth 1 "$0" clone
 for file; do mkdir -p "vendor/${file%/*}"; cp "clone/$file" "vendor/$file"; done
 git apply --directory=vendor patches/*.patch
 """
+# Each needs the answer to the one before: the releases name the commit, and it names the files.
+_FETCHES = """
+set -e
+"$0" empty.py
+server=$1 commit=$2
+shift 2
+fetch() {
+    git init --quiet --bare --template= "$1"
+    git -C "$1" config remote.origin.url "$server/$2"
+    folder=$1
+    shift 2
+    git -C "$folder" fetch --quiet --no-tags --no-auto-gc --depth=1 origin "$@"
+}
+fetch tags releases --filter=blob:limit=64k '+refs/tags/*:refs/tags/*'
+fetch trees xla --filter=blob:none "$commit"
+fetch files xla --filter=blob:none "$@"
+"""
 
 
 class Vendoring:
     """The usual roots, `more` headers, and one patch, at the new release."""
 
-    def __init__(self, upstream, peers, scratch, more=0):
-        self.upstream, self.peers, self.scratch = upstream, peers, scratch
+    def __init__(self, bench, more=0):
+        upstream, scratch = bench.upstream, bench.scratch
+        self.upstream, self.scratch = upstream, scratch
+        self.program, self.peers = bench.program, bench.peers
         self.snapshot = upstream.snapshot.as_uri()
         (self.old_tag, _), (self.tag, self.commit) = upstream.commits.items()
         self.headers = [*HEADER_ROOTS, *self._standalone_headers()[:more]]
         self.patch = {_PATCH: self._patch()}
-        self.first = [TOOL, "upgrade", "--commit", self.commit]
-        self.project = _after(self.first, self._config() | self.patch, scratch)
+        self.first = [self.program, "upgrade", "--commit", self.commit]
+        self.project = files_after(self.first, self._config() | self.patch, scratch)
         self.paths = sorted(
             file["upstream"]
             for file in tomllib.loads(self.project["pjrt-vendor.lock"].decode())["files"].values()
         )
 
     def cold(self):
-        releases = f'[releases]\nurl = "{self.upstream.releases.as_uri()}"\n'
-        config = self._config(releases) | self.patch
         return [
-            self._by_hand(),
-            Contender(
-                "pjrt-vendor, first vendoring",
-                self.first,
-                self._config() | self.patch,
-                self._has(self.paths),
-            ),
-            Contender(
-                f"pjrt-vendor, {self.old_tag} to {self.tag} with its report",
-                [TOOL, "upgrade", "--release", self.tag, "--report", "report.md"],
-                _after([TOOL, "upgrade", "--release", self.old_tag], config, self.scratch),
-                self._has(self.paths),
-            ),
+            *self._cold(self.scratch.as_uri(), ["--release", self.tag]),
             *self._peers(warm=False),
         ]
+
+    def over_network(self, server):
+        """After the real work come its two parts that no overlap can shorten."""
+        *rows, upgrade = self._cold(server, ["--commit", self.commit[:7]])
+        no_request = [*upgrade.command, "--dry-run", "--offline"]
+        blobs = git(self.upstream.xla, "rev-parse", *(f"{self.commit}:{p}" for p in self.paths))
+        fetches = [
+            "sh",
+            "-c",
+            _FETCHES,
+            sys.executable,
+            server,
+            self.commit,
+            *blobs.decode().split(),
+        ]
+        return [
+            *rows,
+            upgrade,
+            Contender(
+                "floor: that upgrade with a warm cache, and no request",
+                no_request,
+                upgrade.files,
+                warm_up=no_request[:-1],
+            ),
+            Contender(
+                "floor: an empty typer command, then three `git fetch`",
+                fetches,
+                {"empty.py": _EMPTY_COMMAND.encode()},
+            ),
+        ]
+
+    def _cold(self, server, target):
+        """`server` is the URL of the folder that has the repositories."""
+        config = self._config(server) | self.patch
+        tracking = self._config(server, releases=True) | self.patch
+        old = files_after(
+            [self.program, "upgrade", "--release", self.old_tag], tracking, self.scratch
+        )
+        return [
+            self._by_hand(server),
+            Contender("pjrt-vendor, first vendoring", self.first, config, self._has(self.paths)),
+            Contender(
+                f"pjrt-vendor, {self.old_tag} to `{' '.join(target)}` with its report",
+                [self.program, "upgrade", *target, "--report", "report.md"],
+                old,
+                self._has(self.paths),
+            ),
+        ]
+
+    def at_old_commit(self):
+        first = [self.program, "upgrade", "--commit", self.upstream.commits[self.old_tag]]
+        return files_after(first, self._config() | self.patch, self.scratch)
 
     def nothing_to_do(self):
         empty = [sys.executable, "empty.py"]
@@ -72,28 +126,35 @@ class Vendoring:
                 {"empty.py": _EMPTY_COMMAND.encode()},
                 warm_up=empty,
             ),
-            Contender("pjrt-vendor check", [TOOL, "check"], self.project, warm_up=[TOOL, "check"]),
+            Contender(
+                "pjrt-vendor check",
+                [self.program, "check"],
+                self.project,
+                warm_up=[self.program, "check"],
+            ),
             *self._peers(warm=True),
         ]
 
-    def adoption(self):
+    def adoption(self, server):
         """The old release's files, one of them edited, with nothing to say where they are from."""
-        url = self.upstream.xla.as_uri()
-        first = [TOOL, "upgrade", "--commit", self.upstream.commits[self.old_tag]]
-        project = _after(first, self._config() | self.patch, self.scratch)
+        project = self.at_old_commit()
         tree = {path: data for path, data in project.items() if path.startswith("vendor/")}
+        sources = {"file://": self.upstream.xla.as_uri(), "HTTP": f"{server}/xla"}
         return [
-            self._by_hand(),
-            Contender(
-                "pjrt-vendor init --adopt",
-                ["env", f"PJRT_VENDOR_SOURCE_URL={url}", TOOL, "init", "--adopt"],
-                tree,
-                lambda folder: [*folder.glob("patches/*")] == [folder / _PATCH],
+            self._by_hand(self.scratch.as_uri()),
+            *(
+                Contender(
+                    f"pjrt-vendor init --adopt, over {name}",
+                    ["env", f"PJRT_VENDOR_SOURCE_URL={url}", self.program, "init", "--adopt"],
+                    tree,
+                    lambda folder: [*folder.glob("patches/*")] == [folder / _PATCH],
+                )
+                for name, url in sources.items()
             ),
         ]
 
-    def _by_hand(self):
-        command = ["sh", "-c", _BY_HAND, self.snapshot, *self.paths]
+    def _by_hand(self, server):
+        command = ["sh", "-c", _BY_HAND, f"{server}/snapshot", *self.paths]
         name = "`git clone --depth 1`, `cp`, `git apply`"
         return Contender(name, command, self.patch, self._has(self.paths))
 
@@ -119,9 +180,11 @@ class Vendoring:
         expected = {f"vendor/{path}": self.project[f"vendor/{path}"] for path in paths}
         return lambda folder: all((folder / p).read_bytes() == expected[p] for p in expected)
 
-    def _config(self, more=""):
+    def _config(self, server=None, releases=False):
+        server = server or self.scratch.as_uri()
+        more = f'[releases]\nurl = "{server}/releases"\n' if releases else ""
         text = (
-            f'[source]\nurl = "{self.upstream.xla.as_uri()}"\n'
+            f'[source]\nurl = "{server}/xla"\n'
             f'[headers]\ninto = "vendor"\nfiles = {json.dumps(self.headers)}\n'
             f'[protos]\ninto = "vendor"\nfiles = {json.dumps(PROTO_ROOTS)}\n{more}'
         )
@@ -147,12 +210,15 @@ class Vendoring:
         return sorted(path for path in old & new if not path.startswith(("xla/ffi", "xla/pjrt/c")))
 
 
-def fetching(standin, address, scratch):
+def fetching(bench, address):
     """The lock has the archive's hash, so ours verifies it and curl does not."""
+    standin, scratch = bench.material, bench.scratch
     config = standin.config.replace(standin.download_url, f"{address}/{{release}}/{{asset}}")
     files = {"pjrt-vendor.toml": f'{config}[plugins.cpu]\nplatforms = ["linux-amd64"]\n'.encode()}
-    fetch = [TOOL, "fetch-artifacts", "--platform", "linux-amd64"]
-    files = _after([TOOL, "upgrade", "--release", standin.current.tag], files, scratch)
+    fetch = [bench.program, "fetch-artifacts", "--platform", "linux-amd64"]
+    files = files_after(
+        [bench.program, "upgrade", "--release", standin.current.tag], files, scratch
+    )
 
     def has_plugin(folder):
         sizes = [path.stat().st_size for path in folder.rglob("libpjrt_cpu.so")]
@@ -164,7 +230,7 @@ def fetching(standin, address, scratch):
         Contender(
             "pjrt-vendor fetch-artifacts",
             [*fetch, "--locked"],
-            _after(fetch, files, scratch),
+            files_after(fetch, files, scratch),
             has_plugin,
         ),
     ]
@@ -181,7 +247,7 @@ def large_archive(standin):
     return material.once("benchmark-archive-1", build) / ASSET
 
 
-def _after(command, files, scratch):
+def files_after(command, files, scratch):
     """A project's files after `command`, without its cache."""
     folder = write_tree(scratch / "setup", files)
     run(command, folder)

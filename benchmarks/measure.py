@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from pjrt_vendor.core.paths import write_tree
 
@@ -17,9 +18,12 @@ import os, sys, time
 start = time.perf_counter()
 child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=[(os.POSIX_SPAWN_DUP2, 2, 1)])
 _, status, usage = os.wait4(child, 0)
-print(time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+memory = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, memory)
 sys.exit(os.waitstatus_to_exitcode(status))
 """  # noqa: E501
+#: A row is not repeated once its timed runs have taken this long.
+_SECONDS_PER_ROW = 10
 
 
 @dataclass(frozen=True)
@@ -34,55 +38,98 @@ class Contender:
     warm_up: Sequence[object] = ()
 
 
+@dataclass(frozen=True)
+class Table:
+    title: str
+    #: The first is the baseline.
+    rows: Sequence[Contender]
+    repeats: int = 5
+    #: The size of each download so far.
+    downloads: Sequence[int] = ()
+    #: The git server's count so far, for a table that has that column.
+    connections: Callable[[], int] | None = None
+
+
+class Usage(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    memory: float
+
+
+@dataclass
+class _Result:
+    contender: Contender
+    folder: Path
+    bytes_moved: int
+    connections: int
+    runs: list[Usage]
+
+
 def run(command, folder, **env):
-    """Seconds and peak memory, with a cache of the folder's own."""
+    """Run a command with a cache of the folder's own."""
     env = {
         **{name: value for name, value in os.environ.items() if "PJRT_VENDOR_" not in name},
         "PJRT_VENDOR_CACHE": str(folder / ".cache"),
         "PERU_CACHE_DIR": str(folder / ".cache"),
         # Keeps dfetch from looking for its own updates, and git from leaving this machine.
         "CI": "1",
-        "GIT_ALLOW_PROTOCOL": "file",
+        "GIT_ALLOW_PROTOCOL": "file:http",
         **env,
     }
     stopwatch = [sys.executable, "-I", "-S", "-c", _STOPWATCH, *map(str, command)]
     done = subprocess.run(stopwatch, cwd=folder, env=env, capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
-    return tuple(map(float, done.stdout.split()))
+    return Usage(*map(float, done.stdout.split()))
 
 
-def compare(title, contenders, repeats, scratch, served=()):
-    """Print a table. The first contender is the baseline. `served` lists the downloads so far."""
-    print(f"Measuring: {title}", file=sys.stderr, flush=True)
-    folders = [scratch / str(number) for number in range(len(contenders))]
-    pairs = list(zip(contenders, folders, strict=True))
-    moved = [_first_run(*pair, served) for pair in pairs]
-    rounds = [[_run_once(*pair) for pair in pairs] for _ in range(repeats)]
+def compare(table, scratch, only="", repeats=None):
+    """Measure and print the baseline, and the rows that have `only` in their name."""
+    print(f"Measuring: {table.title}", file=sys.stderr, flush=True)
+    baseline, *others = table.rows
+    rows = [baseline, *(row for row in others if only in row.name)]
+    allowance = float("inf") if repeats else _SECONDS_PER_ROW
+    results = [_first_run(table, row, scratch / str(n), allowance) for n, row in enumerate(rows)]
+    for _ in range(repeats or table.repeats):
+        for result in results:
+            if sum(usage.seconds for usage in result.runs) < allowance:
+                result.runs.append(_run_once(result.contender, result.folder))
     shutil.rmtree(scratch)
-
-    print(f"\n### {title}\n")
-    print(f"| | Time (median of {repeats}) | Range | Ratio | Bytes moved | Peak memory |")
-    print("| --- | ---: | ---: | ---: | ---: | ---: |")
-    baseline = statistics.median(results[0][0] for results in rounds)
-    for contender, size, results in zip(contenders, moved, zip(*rounds, strict=True), strict=True):
-        times, memory = zip(*results, strict=True)
-        time = statistics.median(times)
-        print(
-            f"| {contender.name} | {time:.3f} s | {min(times):.2f} to {max(times):.2f} s "
-            f"| {time / baseline:.2f} | {size / 1e6:.2f} MB "
-            f"| {statistics.median(memory) / 1e6:.0f} MB |",
-            flush=True,
-        )
+    _print(table, results)
 
 
-def _first_run(contender, folder, served):
-    """Bytes moved. Counting them costs time, so this run is not timed; it warms the disk cache."""
+def _print(table, results):
+    columns = ["Time", "Range", "Runs", "Ratio", "CPU", "Bytes moved", "Peak memory"]
+    columns += ["Connections"] if table.connections else []
+    print(f"\n### {table.title}\n\n| | {' | '.join(columns)} |\n| --- |{' ---: |' * len(columns)}")
+    baseline = statistics.median(usage.seconds for usage in results[0].runs)
+    for result in results:
+        times = [usage.seconds for usage in result.runs]
+        median = Usage(*map(statistics.median, zip(*result.runs, strict=True)))
+        cells = [
+            f"{median.seconds:.3f} s",
+            f"{min(times):.2f} to {max(times):.2f} s",
+            str(len(times)),
+            f"{median.seconds / baseline:.2f}",
+            f"{median.cpu_seconds:.2f} s",
+            f"{result.bytes_moved / 1e6:.2f} MB",
+            f"{median.memory / 1e6:.0f} MB",
+            str(result.connections),
+        ]
+        print(f"| {result.contender.name} | {' | '.join(cells[: len(columns)])} |", flush=True)
+
+
+def _first_run(table, contender, folder, allowance):
+    """Count bytes and warm the disk's cache. Both cost time, so only a very slow run is kept."""
     if contender.warm_up:
         run(contender.warm_up, write_tree(folder, contender.files))
-    packs, before = folder.with_suffix(".packs"), sum(served)
-    _run_once(contender, folder, GIT_TRACE_PACKFILE=str(packs))
-    return (packs.stat().st_size if packs.exists() else 0) + sum(served) - before
+    count_connections = table.connections or (lambda: 0)
+    downloaded, connections = sum(table.downloads), count_connections()
+    packs = folder.with_suffix(".packs")
+    usage = _run_once(contender, folder, GIT_TRACE_PACKFILE=str(packs))
+    moved = (packs.stat().st_size if packs.exists() else 0) + sum(table.downloads) - downloaded
+    runs = [usage] if usage.seconds > allowance else []
+    return _Result(contender, folder, moved, count_connections() - connections, runs)
 
 
 def _run_once(contender, folder, **env):

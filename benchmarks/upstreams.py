@@ -1,4 +1,4 @@
-"""The repositories that every contender fetches from, over file://."""
+"""The repositories that every contender fetches from: `xla`, `releases` and `snapshot`."""
 
 import os
 import random
@@ -30,18 +30,17 @@ def choose(standin, scratch):
     xla, zml = os.environ.get("XLA_SRC"), os.environ.get("ZML_SRC")
     if is_real := bool(xla and zml):
         commits = _REAL_RELEASES
-        listing = git(zml, "show-ref", "--tags").decode().splitlines()
-        releases = _view(zml, scratch / "releases", {n: to for to, n in map(str.split, listing)})
     else:
         folder = material.once("benchmark-tree-1", lambda to: _generate(to, standin))
-        xla, releases = folder / "xla", folder / "releases"
+        xla, zml = folder / "xla", folder / "releases"
         ids = git(xla, "rev-list", "--reverse", "main").decode().split()
         commits = dict(zip((standin.old.tag, standin.current.tag), ids, strict=True))
     _, new = commits.values()
+    tags = map(str.split, git(zml, "show-ref", "--tags").decode().splitlines())
     return Upstream(
         is_real,
         _view(xla, scratch / "xla", {"refs/heads/main": new}),
-        releases,
+        _view(zml, scratch / "releases", {name: target for target, name in tags}),
         commits,
         _snapshot(xla, scratch / "snapshot", new),
     )
