@@ -4,7 +4,6 @@ import os
 import subprocess
 import tempfile
 import threading
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -81,7 +80,8 @@ def _watch(
     # `Popen.wait` with a timeout would notice the end up to 50 ms late; joining a thread does not.
     waiter = threading.Thread(target=process.wait, daemon=True)
     waiter.start()
-    printed, since = 0, time.monotonic()
+    # Polls are counted, since by the clock a suspended job would seem to have stalled.
+    printed = idle_polls = 0
     while True:
         waiter.join(_POLL_SECONDS)
         for stream, limit in ((out, OUTPUT_LIMIT), (err, MESSAGE_LIMIT)):
@@ -94,9 +94,9 @@ def _watch(
         if not waiter.is_alive():
             return
         pause()
-        if (size := _size(out) + _size(err)) > printed:
-            printed, since = size, time.monotonic()
-        elif time.monotonic() - since > stall_seconds:
+        size = _size(out) + _size(err)
+        printed, idle_polls = size, idle_polls + 1 if size == printed else 0
+        if idle_polls * _POLL_SECONDS > stall_seconds:
             raise StalledError(f"git made no progress for {stall_seconds:g} s", code="git")
 
 

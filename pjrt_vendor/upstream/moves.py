@@ -65,7 +65,8 @@ class _Arrivals:
         self._lines = {path: line_counts(_body(data)) for path, data in files.items()}
         holders: dict[bytes | str, list[str]] = defaultdict(list)
         for path, data in files.items():
-            for clue in {basename(path), data, *self._lines[path]}:
+            clues: set[bytes | str] = {basename(path), data, *self._lines[path]}
+            for clue in clues:
                 holders[clue].append(path)
         self._holders = {clue: by for clue, by in holders.items() if len(by) <= _TOO_COMMON}
 

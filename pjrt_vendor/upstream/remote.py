@@ -87,8 +87,8 @@ class Remote:
             result = self._fetch(folder, command, options, wants)
             absent = set(_ABSENT.findall(result.err))
             rest = [want for want in wants if want.lstrip("+").partition(":")[0] not in absent]
-            if result.status == 1 and not result.err and all("*" in want for want in wants):
-                break  # The patterns match no ref.
+            if _matched_no_ref(result, wants):
+                break
             if result.status and len(rest) < len(wants):
                 wants = rest
             elif result.status and _SERVES_ONLY_REFS.search(result.err):
@@ -159,6 +159,12 @@ class Remote:
         if result.status:
             raise unreadable(self._url, result.err)
         return result.out
+
+
+def _matched_no_ref(result: GitResult, wants: Sequence[str]) -> bool:
+    """Git fails, and gives no reason, when patterns are all it is to fetch and none matches."""
+    has_reason = re.search("(?m)^(fatal|error):", result.err)
+    return result.status == 1 and not has_reason and all("*" in want for want in wants)
 
 
 def is_file_url(url: str) -> bool:

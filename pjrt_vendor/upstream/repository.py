@@ -5,7 +5,6 @@ Nothing here writes to a clone or keeps a repository between runs, so there is n
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
@@ -14,8 +13,6 @@ from pjrt_vendor.core.redaction import redact
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.upstream.objects import Objects
 from pjrt_vendor.upstream.remote import WHOLE_HISTORY, Remote, is_file_url, scratch_repository
-
-__all__ = ["Objects", "Repository"]
 
 
 class Repository:
@@ -28,8 +25,8 @@ class Repository:
         self._session = session
         self._remote = Remote(url, session)
 
-    def refs(self, *patterns: str) -> dict[str, str]:
-        """The commit of each branch and tag, by full name. A pattern matches a name's end."""
+    def refs(self) -> dict[str, str]:
+        """The commit of each branch and tag, by full name."""
         self._require_reach(f"The list of refs of {self.name}")
         if self.is_clone:
             # Unlike ls-remote, this reads a clone that belongs to another user.
@@ -39,12 +36,7 @@ class Repository:
             listing = self._remote.list_refs()
         pairs = (line.split() for line in listing.decode(errors="replace").split("\n"))
         # An annotated tag is listed twice, the second time as the commit that it points to.
-        refs = {pair[1].removesuffix("^{}"): pair[0] for pair in pairs if len(pair) == 2}
-        return {
-            ref: commit
-            for ref, commit in refs.items()
-            if not patterns or any(fnmatchcase(f"/{ref}", f"*/{each}") for each in patterns)
-        }
+        return {pair[1].removesuffix("^{}"): pair[0] for pair in pairs if len(pair) == 2}
 
     def tags(self) -> dict[str, str]:
         return self._refs_below("refs/tags/")

@@ -41,6 +41,18 @@ def test_a_shallow_clone_gives_its_tip_and_says_how_to_get_more(world, workspace
     assert workspace.read(f"vendor/include/{API}") == FIRST[API]
 
 
+def test_force_goes_on_without_the_old_pin(world, workspace, tmp_path):
+    world.vendor_first()
+    git(tmp_path, "clone", "--quiet", "--depth=1", world.xla.url, "clone")
+    use(workspace, tmp_path / "clone")
+    error = workspace.error("upgrade", "--latest", code=2)
+    assert world.first[:7] in error["message"]
+    assert "--force" in error["hint"]
+    workspace.run("upgrade", "--latest", "--force")
+    assert workspace.read(f"vendor/include/{API}") == SECOND[API]
+    workspace.run("check", "--upstream")
+
+
 def test_a_file_url_needs_no_network(world, workspace):
     workspace.run("upgrade", "--latest", "--offline")
     assert workspace.lock["source"]["commit"] == world.second
@@ -84,12 +96,12 @@ def test_a_commit_cached_from_a_fork_is_not_the_sources(world, workspace, tmp_pa
 
 
 def test_a_warm_cache_needs_no_request(world, remote, workspace):
-    world.vendor_first()
-    workspace.run("upgrade", "--release", "v2.0.0")
+    workspace.configure(ROOTS)
+    for commit in (world.first, world.second):
+        workspace.run("upgrade", "--commit", commit)
     remote.connections = 0
     workspace.run("check", "--upstream")
     workspace.run("sync")
-    workspace.configure(ROOTS)
     workspace.run("upgrade", "--commit", world.first)
     assert remote.connections == 0
 

@@ -165,6 +165,16 @@ def test_pull_requests_are_never_listed(world, remote, workspace):
     assert remote.sent < len(pulls) / 10
 
 
+def test_a_cold_upgrade_makes_five_requests(world, remote, workspace):
+    """The releases, and each pin's list of files and its files, with the new includes."""
+    world.vendor_first()
+    shutil.rmtree(workspace.cache)
+    remote.connections = 0
+    workspace.run("upgrade", "--commit", world.second[:7])
+    assert "xla/ffi/api/new.h" in workspace.snapshot("vendor/include")
+    assert remote.connections == 5
+
+
 def test_guessed_files_join_a_request_and_never_cause_one(world, server, tmp_path, monkeypatch):
     monkeypatch.setenv("PJRT_VENDOR_CACHE", str(tmp_path / "cache"))
     upstream = Upstream(f"{server.url}/xla", Session())
