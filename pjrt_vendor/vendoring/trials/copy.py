@@ -48,6 +48,7 @@ class ProjectCopy:
         self.root = self.top / project_root.relative_to(tree.top)
         self._project_root, self._tree = project_root, tree
         cache = cache_dir().resolve()
+        #: As they were at the start, so that an edit during a search does not reach the copy.
         self._sources = {
             name: _signature(path)
             for name in tree.files
@@ -62,7 +63,6 @@ class ProjectCopy:
             self._placed = json.loads(self._index.read_bytes())
         if not self._placed:
             _remove(self.top)
-        self._outdated = {*self._sources, *self._placed}
 
     def link_repositories(self, session: Session) -> None:
         """Give the copy git folders of its own, for builds that ask git for a version."""
@@ -85,13 +85,13 @@ class ProjectCopy:
     def apply(self, changes: Changes) -> None:
         """Make the copy the project with `changes`, in place of any earlier ones.
 
-        The user's other files are read the first time only, so later edits do not reach it.
+        What a test has done to the user's files is undone, and what it has added stays.
         """
         named = {
             inside(self._project_root, path).relative_to(self._tree.top).as_posix(): data
             for path, data in changes.items()
         }
-        names = self._outdated | named.keys()
+        names = {*self._sources, *self._placed, *named}
         gone = {name for name in names if named.get(name, self._sources.get(name)) is None}
         self._wait_for_a_new_second()
         # Listed before they are written, so that a kill leaves no file that we do not know of.
@@ -106,7 +106,6 @@ class ProjectCopy:
         for name in sorted(names - gone):
             self._place(name, named.get(name))
         self.root.mkdir(parents=True, exist_ok=True)
-        self._outdated = set(named)
         self._save_index()
 
     def mark_used(self) -> None:

@@ -58,7 +58,7 @@ class Judge:
         if pin not in self.verdicts:
             verdict = self.verdicts[pin] = self._judge(pin)
             words = {"good": "passes", "bad": "fails", "skip": f"is skipped: {verdict.reason}"}
-            self._session.note(f"{pin.name} {words[verdict.kind]}")
+            self._session.note(f"{self._trials.name_of(pin)} {words[verdict.kind]}")
         return {"good": True, "bad": False, "skip": None}[self.verdicts[pin].kind]
 
     def look_alike(self, pin: Pin, other: Pin) -> bool:

@@ -89,6 +89,13 @@ class Trials:
         self.project, self.copy = project, copy
         self._upstream, self._catalog, self._session = upstream, catalog, _Unrepeated(session)
 
+    def name_of(self, pin: Pin) -> str:
+        """Like `Pin.name`, but never as if a release were built from another commit."""
+        release = pin.release and self._catalog.find(pin.release)
+        if release and pin.commit and release.commit != pin.commit:
+            return f"{pin.commit[:7]} with {pin.release}"
+        return pin.name or "the project"
+
     def plan_at(self, pin: Pin) -> Plan:
         """`[[validate]]` is left out: it would hide what the tests have to say."""
         options = pipeline.Options(validate=False, overwrite=True)
@@ -132,9 +139,7 @@ class Trials:
         for number, (written, filled) in enumerate(pairs, 1):
             log = folder / f"{name}-{trial.inputs[:6]}-{number}.log"
             started = time.monotonic()
-            with self._session.progress(
-                f"testing {trial.pin.name or 'the project'}: {_brief(written)}"
-            ):
+            with self._session.progress(f"testing {self.name_of(trial.pin)}: {_brief(written)}"):
                 status, problem = self._run_one(written, filled, trial, log, has_failed)
             has_failed |= bool(problem)
             yield Run(written, status, problem, round(time.monotonic() - started, 2), log)
@@ -186,6 +191,13 @@ class Trials:
             "GIT_CEILING_DIRECTORIES": str(self.copy.folder),
             **test.env,
         }
+        for name, value in os.environ.items():
+            # What `env` prints for one pin would have every pin tested with that one's plugin.
+            if f"{cache_dir()}{os.sep}" in value and name not in (*test.env, "PWD", "OLDPWD"):
+                self._session.warn(
+                    f"{name} points into the cache, so the tests may use another pin's plugin; "
+                    "unset it, or set it in the test's `env` with {plugins.NAME.path}"
+                )
         for plugin in trial.plugins:
             # Whether a file that we cannot read is a plugin is for the test to find out.
             with suppress(FindingError):

@@ -34,10 +34,11 @@ def printed(result, number=0):
 def test_nothing_is_written_until_the_tests_pass(world, workspace, tmp_path):
     world.vendor_first()
     assert "has no [[test]]" in workspace.error("upgrade", "--latest", "--test", code=2)["message"]
+    workspace.write("input", "")
     world.configure(
         sh_test("echo $1 $PIN; touch built", "{release}", more='env = { PIN = "{api_version}" }'),
         sh_test("echo broken for long; exit 1"),
-        sh_test(f"seq 5000; {OLD_ONLY}"),
+        sh_test(f"seq 5000; rm input && {OLD_ONLY}"),
     )
     workspace.run("check")
     before = workspace.snapshot()
@@ -150,7 +151,11 @@ def test_the_new_plugin_and_its_libraries_are_at_hand(world, workspace, github, 
         sh_test('tail -c 6 "$1"; ldd "$1"', "{plugins.cuda.path}"),
     )
     workspace.run("upgrade", "--release", "v1.0.0")
-    output = printed(try_latest(workspace, env={"VIRTUAL_ENV": str(tmp_path / "venv")}))
+    old_plugin = workspace.run("fetch-artifacts", "cuda").out.strip()
+    env = {"VIRTUAL_ENV": str(tmp_path / "venv"), "PJRT_PLUGIN_PATH_CUDA": old_plugin}
+    result = try_latest(workspace, env=env)
+    assert "PJRT_PLUGIN_PATH_CUDA points into the cache" in "".join(result["warnings"])
+    output = printed(result)
     assert output.startswith("v2.0.0")
     assert f"libcudart.so.12 => {cudart}" in output
 
