@@ -7,7 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from pjrt_vendor.artifacts.cuda_requirements import cuda_requirements
 from pjrt_vendor.artifacts.fetch import fetch_plugin, find_plugin, unknown_plugin
 from pjrt_vendor.artifacts.locking import known_platforms
 from pjrt_vendor.core.errors import UsageError
@@ -69,9 +68,9 @@ def find_target(
             project.lock.cuda and has_locked_cuda(project, settings.source_for(fetched.platform))
         ):
             return Target(*about)
-        pinned = functools.cache(lambda: cuda_requirements(project, session))
+        pinned = functools.cache(lambda: _pinned_requirements(project, session))
         return Target(*about, project.lock.cuda.get("cudnn"), pinned)
-    path = session.folder / Path(plugin).expanduser()
+    path = session.folder / os.path.expanduser(plugin)  # noqa: PTH111 (`~nobody` stays)
     if not path.is_file():
         if project and str(plugin) == path.name:
             raise unknown_plugin(project, path.name, ", and no file has that name")
@@ -79,6 +78,13 @@ def find_target(
         raise UsageError(problem, hint=_GIVE_A_PATH, code="unknown-plugin")
     backend = _BACKEND_IN_NAME.search(path.name.lower())
     return Target(path.name, path, backend[0] if backend else None)
+
+
+def _pinned_requirements(project: Project, session: Session) -> list[str]:
+    # Only a hint needs it, and it brings in the code for package indexes.
+    from pjrt_vendor.artifacts.cuda_requirements import cuda_requirements
+
+    return cuda_requirements(project, session)
 
 
 def default_plugins(project: Project | None, *, any_platform: bool = False) -> list[str]:

@@ -160,6 +160,14 @@ def test_a_jetson_does_not_run_a_desktops_cubin(workspace):
     assert "A Jetson runs only its own cubin" in gpu["detail"]
 
 
+def test_releases_and_requirements_know_jetsons_too(workspace, standin):
+    # v2.0.0 has cubins for 7.5, 8.0, 9.0 and 10.0, and PTX for 9.0.
+    workspace.configure(standin.config, '[plugins.cuda]\ncompute_capabilities = ["8.7"]')
+    assert "v2.0.0" in workspace.run("releases", "--compute-capability", "8.6").out
+    assert "v2.0.0" not in workspace.run("releases", "--compute-capability", "8.7", code=None).out
+    assert "8.7" in workspace.error("upgrade", "--release", "v2.0.0")["message"]
+
+
 @pytest.mark.parametrize(
     ("gpu", "cubins", "ptx", "runs"),
     [

@@ -13,6 +13,7 @@ def test_a_gap_in_ffi_versions_fails_only_a_project_that_uses_the_ffi(workspace,
     workspace.run("upgrade", "--commit", standin.current.commit)
     workspace.edit("vendor/include/xla/ffi/api/c_api.h", "API_MINOR 2", "API_MINOR 3")
     workspace.write("src/notes.cc", "// One day: XLA_FFI_DEFINE_HANDLER")
+    workspace.write("codecov.yaml", "ignore: [vendor/include/xla/ffi/api/]")
     ffi = checks_of(workspace, standin.plugin)["ffi"]
     assert ffi["status"] == "warn"
     assert ffi["detail"].startswith("the plugin has FFI 0.2 and the headers have 0.3")

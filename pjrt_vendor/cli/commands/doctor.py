@@ -11,7 +11,7 @@ from pjrt_vendor.cli.terminal import Span, Terminal
 from pjrt_vendor.core.errors import FindingError, UsageError, VendorError
 from pjrt_vendor.core.wording import plural
 from pjrt_vendor.cuda.gpu import parse_capability
-from pjrt_vendor.diagnose.doctor import Diagnosis, Question, doctor
+from pjrt_vendor.diagnose.doctor.examine import Diagnosis, Question, doctor
 from pjrt_vendor.diagnose.doctor.functions import Function
 from pjrt_vendor.diagnose.doctor.programs import BUILT_IN, read_program
 from pjrt_vendor.diagnose.host.nvidia import Gpus

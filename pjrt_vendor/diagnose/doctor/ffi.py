@@ -16,7 +16,7 @@ from pjrt_vendor.project.project import Project
 
 _FFI_HEADER = "xla/ffi/api/c_api.h"
 _REGISTRATION_HEADERS = (f"xla/pjrt/c/{HEADER}", "xla/pjrt/c/pjrt_c_api_ffi_extension.h")
-_SIGNS_OF_USE = ("XLA_FFI_", "xla::ffi", "xla/ffi/api/", "PJRT_FFI_")
+_SIGNS_OF_USE = ("XLA_FFI_", "xla::ffi", "PJRT_FFI_")
 
 
 def check_ffi(project: Project, probe: Probe) -> Iterator[Check]:

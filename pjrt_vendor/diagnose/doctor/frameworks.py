@@ -165,6 +165,9 @@ def check_attributes(survey: Survey) -> Check:
         lines.append(f"extensions: {', '.join(extensions) or 'none'}")
     if newest:
         return Check("attributes", "ok", "\n".join(lines))
+    asked = survey.outcomes.get("PJRT_Plugin_Attributes", Outcome("untried"))
+    if asked.status in ("refused", "broken", "untried"):
+        return Check("attributes", "skip", "\n".join(["they could not be read", *lines]))
     return Check(
         "attributes",
         "warn",

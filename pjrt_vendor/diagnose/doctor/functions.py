@@ -34,5 +34,9 @@ def check_functions(functions: Sequence[Function]) -> Check:
     counts = Counter(function.status for function in functions)
     summary = ", ".join(f"{counts[status]} {status}" for status in STATUSES)
     broken = [outcome.detail for _, outcome in functions if outcome.status == "broken"]
-    hint = "A function that a plugin does not have should answer UNIMPLEMENTED." if broken else ""
-    return Check("functions", "warn" if broken else "ok", "\n".join([summary, *broken]), hint)
+    if broken:
+        hint = "A function that a plugin does not have should answer UNIMPLEMENTED."
+        return Check("functions", "warn", "\n".join([summary, *broken]), hint)
+    if counts["unknown"] > len(functions) / 2:
+        return Check("functions", "warn", summary, "Most need a client that works; -v says why.")
+    return Check("functions", "ok", summary)

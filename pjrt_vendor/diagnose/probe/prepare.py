@@ -8,6 +8,7 @@ from pjrt_vendor.bindings.ctypes import render_headers
 from pjrt_vendor.core.errors import FindingError
 from pjrt_vendor.diagnose.probe.process import Probe
 from pjrt_vendor.diagnose.target import Target
+from pjrt_vendor.parsers.proto.protoc import descriptor_set
 from pjrt_vendor.project.project import Project
 
 HEADER = "pjrt_c_api.h"
@@ -61,8 +62,6 @@ def _options(protos: tuple[tuple[str, bytes], ...]) -> bytes:
     if not roots:
         return _ENCODED_OPTIONS
     from google.protobuf import descriptor_pb2, message_factory
-
-    from pjrt_vendor.parsers.proto.protoc import descriptor_set
 
     try:
         compiled = descriptor_set(dict(protos), roots=roots)
