@@ -140,6 +140,7 @@ def test_the_list_survives_a_crash_a_hang_and_a_plugin_that_cannot_compile(works
     assert "Memory 4 of 6 unknown: Id, ToString" in table
     assert "Buffer 20 of 21 missing: Delete" in table
     assert "DeviceDescription 6 of 6" in table
-    assert "Executable 0 of 15 stub: Name" in table or "stub: Name" in table
-    assert "missing: GetDeviceAssignment" in table
+    executable = table.index("Executable 0 of 15 stub: Name")
+    assert table[executable + 1] == "unknown: all others"
+    assert "LoadedExecutable 0 of 8 missing: GetDeviceAssignment" in table
     assert len(table) <= 24

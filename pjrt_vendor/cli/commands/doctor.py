@@ -114,20 +114,19 @@ def _row_for_each(functions: Sequence[Function]) -> list[list[Span]]:
 
 
 def _rows_by_object(functions: Sequence[Function]) -> list[list[Span]]:
-    """A row for each kind of object. It names the functions that are not implemented."""
+    """A row for each kind of object. It names each function that is unlike most in its row."""
     objects: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for function in functions:
         owner, _, name = function.name.removeprefix("PJRT_").partition("_")
         objects[owner.replace("AsyncHostToDevice", "...")][function.status].append(name or owner)
-    rows: list[list[Span]] = [[(title, "bold") for title in ("PJRT_", "implemented", "the rest")]]
+    rows: list[list[Span]] = [[(title, "bold") for title in ("PJRT_", "implemented", "which")]]
     for owner, by_status in objects.items():
         total = sum(map(len, by_status.values()))
-        count = len(by_status.pop("implemented", ()))
-        rest = [
-            f"{status}: {'all' if len(names) == total else ', '.join(names)}"
-            for status, names in by_status.items()
-        ]
-        rows.append([owner, f"{count} of {total}", "\n".join(rest)])
+        usual = max(by_status, key=lambda status: (len(by_status[status]), status == "implemented"))
+        lines = [f"{key}: {', '.join(names)}" for key, names in by_status.items() if key != usual]
+        if usual != "implemented":
+            lines.append(f"{usual}: {'all others' if lines else 'all'}")
+        rows.append([owner, f"{len(by_status['implemented'])} of {total}", "\n".join(lines)])
     return rows
 
 
