@@ -282,6 +282,9 @@ def test_a_loader_that_cannot_be_started_is_skipped_with_the_reason(workspace, t
     )
     assert checks["load"]["status"] == "ok"
     loader.chmod(0o755)
+    needy = tiny.plugin(workspace.root / "q.so", "", tiny.library(tmp_path / "a/b/libsycl.so.8"))
+    assert "oneAPI" in checks_of(workspace, needy, command=command, code=1)["load"]["hint"]
+    loader.chmod(0o755)
     assert "JAX_PLATFORMS" in workspace.run("env", "jax", path, command=command).out
 
 

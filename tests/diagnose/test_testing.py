@@ -244,6 +244,13 @@ def test_a_parameter_in_another_layout_is_refused():
         checked_program(program.replace(b"1,0", b"0,1"), arguments)
 
 
+def test_a_program_in_utf16_is_read_unless_it_is_damaged():
+    program = "func.func @main() { return }\r\n"
+    assert checked_program(program.encode("utf-16"), []) == b"func.func @main() { return }\n"
+    with pytest.raises(VendorError, match="damaged"):
+        checked_program(program.encode("utf-16")[:-1], [])
+
+
 def test_bytecode_is_passed_as_it_is():
     assert checked_program(b"ML\xefR\r\n", []) == b"ML\xefR\r\n"
 

@@ -6,7 +6,7 @@ XLA's own check is of sizes in bytes, so it takes an int32 for a float32 without
 import re
 from collections.abc import Sequence
 
-from pjrt_vendor.core.encoding import decode, normalize
+from pjrt_vendor.core.encoding import decode, encode
 from pjrt_vendor.core.errors import UsageError
 from pjrt_vendor.core.wording import plural
 from pjrt_vendor.diagnose.arrays.array import Array
@@ -27,9 +27,17 @@ def checked_program(program: bytes, arguments: Sequence[tuple[str, Array]]) -> b
     """
     if program.startswith(_BYTECODE):
         return program
-    if (parameters := _parameters(decode(program))) is not None:
+    try:
+        text = decode(program)
+    except UnicodeDecodeError:
+        raise UsageError(
+            "the program starts like UTF-16 text, but is damaged",
+            hint="Save it again as UTF-8.",
+            code="bad-program",
+        ) from None
+    if (parameters := _parameters(text)) is not None:
         _compare(parameters, arguments)
-    return normalize(program)
+    return encode(text)
 
 
 def _compare(parameters: Sequence[str], arguments: Sequence[tuple[str, Array]]) -> None:

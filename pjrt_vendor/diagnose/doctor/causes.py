@@ -42,6 +42,12 @@ _UNDEFINED = re.compile(
     r"(?P<user>/[^:\n]+): (?:undefined symbol:|symbol) (?!lookup )(?P<symbol>[\w.$]+)"
     r"(?:,? version (?P<version>\S+))?"
 )
+#: The same on macOS, on Windows and with musl.
+_UNDEFINED_ELSEWHERE = re.compile(r"(?i)symbol not found|WinError 127\b")
+#: How glibc, macOS and musl name a missing library.
+_NOT_LOADED = re.compile(
+    r"(\S+): cannot open shared object|Library not loaded: (\S+)|loading shared library (\S+):"
+)
 #: Libraries that every program links to, and that version each of their symbols.
 _SYSTEM_LIBRARY = re.compile(r"ld-|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so")
 
@@ -70,12 +76,8 @@ def _cause(failure: Failure, run: Run, target: Target) -> Cause | None:
     if failure.kind == "illegal-instruction":
         hint = "Use a build of the plugin for this processor, or a newer machine."
         return [describe_processor()], f"{hint} In a virtual machine, pass the host's through."
-    if undefined := _UNDEFINED.search(said):
-        return _undefined_symbol(target, **undefined.groupdict())
-    if run.step == "load" and sys.platform == "win32":
-        missing = windows.missing_dlls(target.path, windows.search_folders(target.variables))
-        if missing and failure.kind == "refused":
-            return [f"missing {', '.join(missing)}"], install_advice(missing, target)
+    if cause := _library_problem(failure, run, target, said):
+        return cause
     if gap := _version_gap(failure, run, said):
         return (), gap
     if "METAL_TOOLCHAIN" in said:
@@ -86,6 +88,20 @@ def _cause(failure: Failure, run: Run, target: Target) -> Cause | None:
     if failure.code == "UNIMPLEMENTED" or is_absent:
         hint = "The plugin does not implement this. Use a build that does"
         return (), f"{hint}; `pjrt-vendor doctor --functions` lists what this one has."
+    return None
+
+
+def _library_problem(failure: Failure, run: Run, target: Target, said: str) -> Cause | None:
+    if undefined := _UNDEFINED.search(said):
+        return _undefined_symbol(target, **undefined.groupdict())
+    if _UNDEFINED_ELSEWHERE.search(said):
+        return (), replace_advice(["the library with that symbol"], target)
+    if unloaded := _NOT_LOADED.search(said):
+        return (), install_advice([Path(unloaded[unloaded.lastindex or 0]).name], target)
+    if sys.platform == "win32" and run.step == "load" and failure.kind == "refused":
+        missing = windows.missing_dlls(target.path, windows.search_folders(target.variables))
+        if missing:
+            return [f"missing {', '.join(missing)}"], install_advice(missing, target)
     return None
 
 

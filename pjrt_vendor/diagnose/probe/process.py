@@ -23,6 +23,7 @@ main(pathlib.Path(sys.argv[2]))
 """
 _LAST_LINES = 6
 _POLL_SECONDS = 0.25
+_WINDOWS_ABORT = 3
 _ILLEGAL_INSTRUCTION = 0xC000001D
 #: The exceptions that Windows reports where other systems have signals.
 _WINDOWS_EXCEPTIONS = {
@@ -143,6 +144,8 @@ def read_failure(facts: Mapping[str, Any], status: int | None, output: Path) -> 
         text = f"crashed ({facts['crash'].removeprefix('exception: ')})"
     elif status == -signal.SIGABRT:
         text = "aborted (SIGABRT)"
+    elif status == _WINDOWS_ABORT and os.name == "nt":
+        text = "aborted"
     elif -signal.NSIG < status < 0:
         text = f"crashed ({signal.strsignal(-status)})"
     else:
