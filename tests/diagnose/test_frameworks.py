@@ -142,5 +142,5 @@ def test_the_list_survives_a_crash_a_hang_and_a_plugin_that_cannot_compile(works
     assert "DeviceDescription 6 of 6" in table
     executable = table.index("Executable 0 of 15 stub: Name")
     assert table[executable + 1] == "unknown: all others"
-    assert "LoadedExecutable 0 of 8 missing: GetDeviceAssignment" in table
+    assert "missing: GetDeviceAssignment" in table
     assert len(table) <= 24

@@ -74,8 +74,10 @@ def test_a_real_plugin_passes_with_no_warning(real, xla_src, version, commit):
     listing = real.run("doctor", real_plugin(version), "--functions", "-v").out
     answers = dict(re.findall(r"(PJRT_\w+) answers UNIMPLEMENTED: (\w+ \w+ \w+)", listing))
     assert set(answers) == statuses["stub"]
+    # At 0.115 the messages are worded anew, but for the functions' names.
     for start in answers.values():
-        git(xla_src, "grep", "-qF", start, commit, "--", "xla/pjrt")
+        words = start.split()[0] if version == "0.115" else start
+        git(xla_src, "grep", "-qF", f'"{words}', commit, "--", "xla/pjrt")
 
 
 def test_v17s_handlers_are_rejected_by_v14s_plugin(real):
