@@ -6,12 +6,20 @@ unclear, the word counts if the file names the type or namespace that it belongs
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from pjrt_vendor.compare.change import Spelling
 
 #: How far before a word its receiver or its enclosing bracket may be.
 _REACH = 2000
-_QUALIFIER = re.compile(r"(\w*)(?:<[^<>;]*>)?\s*(\.|->|::|\$)\s*$")
+_DECLARATION_REACH = 10_000
+#: `Type* name;`, as in C and Java.
+_TYPE_BEFORE = re.compile(r"\b(\w+(?:<[^;=]*>)?)(?: const)?(?: +| *[*&]+ *)\Z")
+_ENDS_DECLARATOR = re.compile(r"\s*[;=,({)\[]")
+#: `name: Type`, `name *Type`, `name = Type(` and `name := &Type{`.
+_TYPE_AFTER = re.compile(r"(?:\s*(?::=?|=(?!=)|<-)| +(?=[*\w]))([^;,\n]*)")
+_CONSTRUCTOR = re.compile(r"[ &*]*(?:\w+(?:\.|::))*([A-Z]\w*_\w+)\s*[({]")
+_QUALIFIER = re.compile(r"(?<!\w)(\w*)(?:<[^<>;]*>)?\s*(\.|->|::|\$)\s*$")
 _ASSIGNMENT = re.compile(r"\s*(?:=(?!=)|:(?!:)|<-)")
 _TEMPLATE_ARGUMENTS = re.compile(r"<[\w:,*& ]*>")
 #: Words that may stand before a variable without being its type.
@@ -64,6 +72,8 @@ def means_it(spelling: Spelling, code: str, start: int, end: int) -> bool:
     if spelling.place == "definition":
         opens = re.compile(r"\s*(?:final\s*)?(?:\{|:(?!:))").match(code, end)
         return bool(opens and re.search(r"\b(?:struct|class)\s+$", before))
+    if not _lines_naming(spelling.owners, code):
+        return False
     qualifier = _QUALIFIER.search(before)
     if spelling.place == "scope":
         return _is_in_scope(spelling, code, qualifier)
@@ -79,7 +89,7 @@ def _is_in_scope(spelling: Spelling, code: str, qualifier: re.Match[str] | None)
     if qualifier and qualifier[1] in spelling.owners:
         return True
     owners = _any_of(spelling.owners)
-    lines = re.findall(rf"(?m)^.*\b{owners}\b.*(?:(?<=[({{])[^)}};]*)?", code)
+    lines = _lines_naming(spelling.owners, code)
     if qualifier:
         alias = rf"\bas {qualifier[1]}\b|\b{qualifier[1]}\s*(?:=|\")"
         return bool(qualifier[1]) and any(re.search(alias, line) for line in lines)
@@ -88,50 +98,45 @@ def _is_in_scope(spelling: Spelling, code: str, qualifier: re.Match[str] | None)
     return any(re.search(opens, line) and re.search(names, line) for line in lines)
 
 
-def _is_member(owners: Sequence[str], code: str, start: int, receiver: str, operator: str) -> bool:
+def _is_member(
+    owners: tuple[str, ...], code: str, start: int, receiver: str, operator: str
+) -> bool:
     if _names(owners, receiver):
         return True
     if operator == "::":
         return _is_alias(owners, code, receiver)
     declared = _declaration(owners, code, start, receiver) if receiver else None
     if declared is None:
-        return bool(re.search(rf"(?<![^\W_]){_any_of(owners)}(?![^\W_])", code))
+        return True
     return _names(owners, declared) or _is_alias(owners, code, declared)
 
 
-def _declaration(owners: Sequence[str], code: str, start: int, variable: str) -> str | None:
+def _declaration(owners: tuple[str, ...], code: str, start: int, variable: str) -> str | None:
     """Find the type that the nearest declaration gives a variable. None if it names none."""
-    for use in reversed(
-        list(re.compile(rf"\b{variable}\b").finditer(code, max(start - 20 * _REACH, 0), start))
-    ):
-        before = code[code.rfind("\n", 0, use.start()) + 1 : use.start()]
-        after = code[use.end() : use.end() + 200]
-        # `Type* name`, as in C and Java.
-        typed = re.search(r"(\w+(?:<[^;=]*>)?)(?: const)?(?: +|\s*[*&]+\s*)$", before)
-        if typed and typed[1] not in _KEYWORDS and re.match(r"\s*[;=,({)\[]", after):
+    earliest, word = max(start - _DECLARATION_REACH, 0), re.compile(rf"\b{variable}\b")
+    while (start := code.rfind(variable, earliest, start)) >= 0:
+        if not (use := word.match(code, start)):
+            continue
+        before, after = code[max(start - 80, 0) : start], code[use.end() : use.end() + 200]
+        typed = _ENDS_DECLARATOR.match(after) and _TYPE_BEFORE.search(before)
+        if typed and typed[1] not in _KEYWORDS:
             return typed[1]
-        # `name: Type`, `name = Type(`, `name := &Type{` and `name *Type`.
-        stated = re.match(r"(?:\s*(?::=?|=(?!=)|<-)| +(?=[*\w]))([^;,\n]*)", after)
-        if stated and _names(owners, stated[1]):
-            return owners[0]
-        if stated and (
-            made := re.match(r"[ &*]*(?:\w+(?:\.|::))*([A-Z]\w*_\w+)\s*[({]", stated[1])
-        ):
-            return made[1]
+        if stated := _TYPE_AFTER.match(after):
+            if _names(owners, stated[1]):
+                return owners[0]
+            if made := _CONSTRUCTOR.match(stated[1]):
+                return made[1]
     return None
 
 
-def _is_alias(owners: Sequence[str], code: str, type_: str) -> bool:
+def _is_alias(owners: tuple[str, ...], code: str, type_: str) -> bool:
     """Whether a statement makes `type_` another name for an owner, or derives it from one."""
     name, owner = re.escape(type_), rf"(?:struct_)?{_any_of(owners)}"
-    return bool(type_) and bool(
-        re.search(
-            rf"\b{name}\s*(?:=|:(?!:))[\w :.]*\b{owner}\b|\btypedef\b.*\b{owner}\b.*\b{name};", code
-        )
-    )
+    alias = rf"\b{name}\s*(?:=|:(?!:))[\w :.]*\b{owner}\b|\btypedef\b.*\b{owner}\b.*\b{name};"
+    return bool(type_) and any(re.search(alias, line) for line in _lines_naming(owners, code))
 
 
-def _is_in_literal(owners: Sequence[str], code: str, start: int) -> bool:
+def _is_in_literal(owners: tuple[str, ...], code: str, start: int) -> bool:
     """`Type{.name = 1}`, `Type(name=1)`, `Type { name: 1 }` or `offsetof(Type, name)`."""
     depth, position = 0, start
     for position in range(start - 1, max(start - _REACH, 0) - 1, -1):
@@ -164,7 +169,14 @@ def _argument_count(code: str, end: int) -> int | None:
     return None
 
 
-def _names(owners: Sequence[str], text: str) -> bool:
+@lru_cache(maxsize=64)
+def _lines_naming(owners: tuple[str, ...], code: str) -> set[str]:
+    """A line that ends in an opening bracket comes with the list after it, as imports may."""
+    word = rf"(?<![^\W_]){_any_of(owners)}(?![^\W_])"
+    return set(re.findall(rf"(?m)^.*{word}.*(?:(?<=[({{])[^)}};]*)?", code))
+
+
+def _names(owners: tuple[str, ...], text: str) -> bool:
     return bool(re.search(rf"\b(?:struct_)?{_any_of(owners)}\b", text))
 
 

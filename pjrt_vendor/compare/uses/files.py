@@ -31,8 +31,8 @@ _HASH = re.compile(
 #: The comment before `import "C"` is C code.
 _GO = re.compile(rf'(?:/\*(?:[^*]|\*(?!/))*+\*/\s*|(?://.*\n)++)import "C"|{_SLASHES.pattern}')
 _DASHES = re.compile(rf"(--.*|\{{-(?!#)(?s:.*?)-\}})|{_STRING}")
-_HASH_SUFFIXES = """am bash bazel bazelrc bzl cfg cmake cr ex exs jl mk mojo nim nix pl ps1 pxd
-    py pyi pyx r rb rmd sh toml txt yaml yml"""
+_HASH_SUFFIXES = """am bash bazel bazelrc build bzl cfg cmake cr ex exs gn gni jl mk mojo nim nix
+    pl ps1 pxd py pyi pyx r rb rmd sh star toml txt win yaml yml"""
 _COMMENTS = {
     **dict.fromkeys(["", *_HASH_SUFFIXES.split()], _HASH),
     "go": _GO,

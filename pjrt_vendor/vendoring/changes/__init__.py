@@ -43,6 +43,8 @@ def compare_with_lock(
 ) -> Comparison:
     """Compare the project as it is locked with what an upgrade to `pin` has vendored."""
     lock = project.lock
+    # The lock keeps its release's name for a while after the config has stopped following any.
+    locked = lock.pin if pin.release or project.config.tracks_releases else Pin(lock.commit, None)
 
     def file_pair(old: str, new: str) -> files.FilePair:
         if not project.config.file_sets:
@@ -51,7 +53,7 @@ def compare_with_lock(
 
     return compare_pins(
         Pins(project, upstream, catalog, session),
-        lock.pin,
+        locked,
         pin,
         file_pair,
         patched=vendored.patched.files,
@@ -67,7 +69,7 @@ def compare_pins(
 ) -> Comparison:
     """`patched` has the files as an upgrade would write them, and is None for a diff."""
     project, upstream, session = pins.project, pins.upstream, pins.session
-    found, changelog, link = Differences(), [], None
+    found, changelog, link, cuda = Differences(), [], None, None
     paths = set(patched or ())
     if old.commit and new.commit and old.commit != new.commit:
         link = files.comparison_link(project, old.commit, new.commit)
@@ -78,10 +80,11 @@ def compare_pins(
             found = grade_versions(pins, found, old.commit, new)
         with or_gap(found, "changelog", "upstream's changelog"):
             changelog = files.changelog(upstream, old.commit, new.commit)
-    cuda = builds.cuda_pair(project, pins.catalog, old, new, is_upgrade=patched is not None)
-    found.add(builds.compare_releases(project, pins.catalog, old, new, paths))
-    if cuda:
-        found.add(builds.compare_cuda_of(project, session, *cuda))
+    with or_gap(found, "plugins", "the releases"):
+        found.add(builds.compare_releases(project, pins.catalog, old, new, paths))
+        cuda = builds.cuda_pair(project, pins.catalog, old, new, is_upgrade=patched is not None)
+        if cuda:
+            found.add(builds.compare_cuda_of(project, session, *cuda))
 
     code = CodeFacts()
     if (project.root / project.config_name).exists():
