@@ -34,7 +34,7 @@ def list_files(root: Path) -> list[str]:
     return sorted(
         path
         for path in paths
-        if not is_installed(posixpath.dirname(path)) and (root / path).is_file()
+        if not is_installed(posixpath.dirname(path)) and os.path.isfile(f"{root}/{path}")  # noqa: PTH113  # pathlib would double the time.
     )
 
 

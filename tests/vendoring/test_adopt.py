@@ -1,37 +1,17 @@
-"""`init --adopt`."""
+"""`init --adopt`: finding the copies, and the commit that they came from."""
 
 import posixpath
 
 import pytest
 
-from tests.support.world import API, FFI, FIRST, OPTIONS, SECOND, api_header
-
-#: Made up. It has the words by which adoption tells XLA's files in a flat folder.
-MARK = "// A test file that mentions the OpenXLA Authors.\n"
+from tests.support.adoption import MARK, adopt, config_of, copy_by_hand, doubts, forget_config
+from tests.support.repos import git
+from tests.support.world import API, FFI, FIRST, OPTIONS, SECOND, api_header, numbered_lines
 
 
 @pytest.fixture
-def unconfigured(world, workspace):
-    (workspace.root / "pjrt-vendor.toml").unlink()
-    workspace.env["PJRT_VENDOR_SOURCE_URL"] = world.xla.url
-    workspace.env["PJRT_VENDOR_RELEASES_URL"] = world.zml.url
-    world.xla.commit({API: api_header(3, ("first", "second", "third"))})
-    return world
-
-
-def copy_by_hand(workspace, files):
-    for path, text in files.items():
-        if path.endswith((".h", ".proto")) and "unrelated" not in path:
-            workspace.write(f"inst/{'include' if path.endswith('.h') else 'proto'}/{path}", text)
-
-
-def adopt(workspace, *flags):
-    before = workspace.snapshot()
-    result = workspace.run("init", "--adopt", *flags, "--json").json
-    before.pop("pjrt-vendor.toml", None)
-    assert before.items() <= workspace.snapshot().items()
-    workspace.run("check", "--upstream")
-    return result
+def unconfigured(world):
+    return forget_config(world)
 
 
 def test_finds_folders_commit_and_edits(unconfigured, workspace):
@@ -57,7 +37,8 @@ def test_names_the_release_commit_when_the_files_are_alike(unconfigured, workspa
     unconfigured.zml.release("v3.0.0", later)
     workspace.write(f"include/{API}", SECOND[API])
     result = adopt(workspace, "--release", "v3.0.0")
-    assert (result["new"]["commit"], result["warnings"]) == (later, [])
+    assert result["new"]["commit"] == later
+    assert result["warnings"] == []
 
 
 def test_excludes_what_the_tree_lacks(unconfigured, workspace):
@@ -112,3 +93,112 @@ def test_nothing_to_adopt(unconfigured, workspace):
     workspace.write("src/own.h", "int x;\n")
     assert workspace.error("init", "--adopt", code=2)["code"] == "nothing-to-adopt"
     assert list(workspace.snapshot()) == ["src/own.h"]
+
+
+@pytest.mark.parametrize("in_git", [True, False])
+def test_installed_packages_are_not_the_projects_own(unconfigured, workspace, in_git):
+    if in_git:
+        git(workspace.root, "init", "--quiet")
+    workspace.write("env/pyvenv.cfg", "home = /usr/bin\n")
+    for folder in ("env/include", "node_modules/xla/include", "out/_deps"):
+        for path in (API, FFI, "xla/ffi/api/old.h"):
+            workspace.write(f"{folder}/{path}", FIRST[path])
+    workspace.write("out/CMakeCache.txt", "")
+    workspace.write(f"third_party/{API}", SECOND[API])
+    assert adopt(workspace)["new"]["commit"] == unconfigured.second
+    assert list(workspace.lock["files"]) == [f"third_party/{API}"]
+
+
+@pytest.mark.parametrize("as_url", [True, False])
+def test_a_shallow_source_says_that_its_history_is_cut(unconfigured, workspace, tmp_path, as_url):
+    clone = tmp_path / "shallow"
+    git(tmp_path, "clone", "--quiet", "--depth=1", unconfigured.xla.url, clone)
+    workspace.env["PJRT_VENDOR_SOURCE_URL"] = clone.as_uri() if as_url else str(clone)
+    workspace.write(API, FIRST[API])
+    error = workspace.error("init", "--adopt", code=2)
+    assert "its history is cut" in error["message"]
+    assert "git fetch --unshallow" in error["hint"]
+    assert list(workspace.snapshot()) == [API]
+
+    git(clone, "fetch", "--quiet", "--unshallow")
+    assert adopt(workspace)["new"]["commit"] == unconfigured.first
+
+
+@pytest.mark.parametrize("edit", ["", "// mine\n"])
+def test_files_from_two_commits_get_a_warning_that_names_both(unconfigured, workspace, edit):
+    copy_by_hand(workspace, FIRST | SECOND | {API: FIRST[API] + edit})
+    result = adopt(workspace)
+    assert result["new"]["commit"] == unconfigured.second
+    [warning] = [text for text in result["warnings"] if "different commits" in text]
+    assert f"{unconfigured.second[:7]} (API 0.2)" in warning
+    assert f"inst/include/{API} is " in warning
+    assert "API 0.1" in warning
+
+    (workspace.root / "patches/xla-pjrt-c-pjrt_c_api.h.patch").unlink()
+    workspace.run("sync")
+    assert workspace.read(f"inst/include/{API}") == SECOND[API]
+
+
+@pytest.mark.parametrize(("digits", "edit"), [(40, ""), (40, "// mine\n"), (7, "")])
+def test_a_stated_commit_wins_if_it_fits(unconfigured, workspace, digits, edit):
+    unconfigured.xla.commit({API: api_header(4)})
+    stated = unconfigured.xla.commit({"elsewhere": "1"})
+    newest = unconfigured.xla.commit({API: api_header(5)})
+    workspace.write(f"vendor/{API}", api_header(4) + edit)
+    readme = "From openxla/xla.\n\n* commit: {}\n* PJRT API version: {}\n"
+    workspace.write("vendor/README.md", readme.format(stated[:digits], "0.4"))
+    assert adopt(workspace)["new"]["commit"] == stated
+    assert config_of(workspace)["source"] == {"branch": "main"}
+
+    workspace.run("upgrade", "--latest")
+    assert workspace.read("vendor/README.md") == readme.format(newest[:digits], "0.5")
+
+
+def test_a_stale_statement_loses_and_is_shown(unconfigured, workspace):
+    workspace.write(f"vendor/{API}", SECOND[API] + "// mine\n")
+    workspace.write("vendor/README.md", f"XLA commit: {unconfigured.first}\n")
+    result = adopt(workspace)
+    assert result["new"]["commit"] == unconfigured.second
+    assert unconfigured.first[:7] in doubts(result)["bump"]
+    assert "bump" not in config_of(workspace)
+    seen = f"# Seen at vendor/README.md:1: XLA commit: {unconfigured.first}\n# [[bump]]\n"
+    assert seen in workspace.read("pjrt-vendor.toml")
+
+
+def test_every_copy_moves_or_is_named(unconfigured, workspace):
+    def header(minor):
+        return MARK + "#ifndef XLA_PJRT_C_PJRT_C_API_H_\n" + api_header(minor)
+
+    unconfigured.xla.commit({API: header(4)})
+    unconfigured.xla.commit({API: header(5)})
+    same = ["src/pjrt_c_api.h", "demo/deep/pjrt_c_api.h", "swift/include/renamed.h"]
+    for path in same:
+        workspace.write(path, header(4).replace("\n", "\r\n" if "demo" in path else "\n"))
+    workspace.write("old/attic/pjrt_c_api.h", header(1))
+    result = adopt(workspace)
+    assert doubts(result) == {"copy": "it differs from src/pjrt_c_api.h"}
+
+    workspace.run("upgrade", "--latest")
+    for path in same:
+        assert workspace.read(path).replace("\r", "") == header(5)
+
+
+def test_many_edited_files_in_a_long_history(unconfigured, workspace):
+    """Past 64 files and 300 commits, the search lists every change and narrows by samples."""
+    files = {f"xla/many/f{n}.h": numbered_lines(f"file{n}") for n in range(70)}
+    unconfigured.xla.commit(files)
+    stream, versions = "", []
+    for step in range(320):
+        path = f"xla/many/f{step % 70}.h"
+        files[path] += f"int step{step};\n"
+        versions.append(dict(files))
+        stream += (
+            f"commit refs/heads/main\ncommitter A <a@example.invalid> {2e9 + step:.0f} +0000\n"
+        )
+        stream += "data 0\n" + ("from refs/heads/main^0\n" if step == 0 else "")
+        stream += f"M 644 inline {path}\ndata {len(files[path])}\n{files[path]}\n"
+    git(unconfigured.xla.path, "fast-import", "--quiet", stdin=stream.encode())
+    for path, text in versions[200].items():
+        workspace.write(path, text + "// mine\n")
+    wanted = git(unconfigured.xla.path, "rev-parse", "main~119").decode().strip()
+    assert workspace.run("init", "--adopt", "--json").json["new"]["commit"] == wanted

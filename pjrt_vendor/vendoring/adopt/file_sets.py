@@ -11,6 +11,8 @@ from pjrt_vendor.vendoring.adopt.config_draft import ConfigDraft
 from pjrt_vendor.vendoring.adopt.copies import SUFFIXES, Copy, Layout, match_copies
 from pjrt_vendor.vendoring.adopt.finding import Setting, Table
 
+_MOST_LISTED = 20
+
 
 def write_file_sets(
     draft: ConfigDraft, layout: Layout, snapshot: Snapshot, session: Session
@@ -33,7 +35,8 @@ def write_file_sets(
         if missing:
             count = plural(len(missing), "file")
             title = f"excluded {count} that the roots need and {folder.into} lacks:"
-            session.warn("\n".join([title, *missing]))
+            more = ["and more; see `exclude` in the config"] if missing[_MOST_LISTED:] else []
+            session.warn("\n".join([title, *missing[:_MOST_LISTED], *more]))
             keys["exclude"] = [*exclude, *missing]
         if folder.flatten or draft.has_key(group, "flatten"):
             keys["flatten"] = folder.flatten
