@@ -33,6 +33,7 @@ def adopt(workspace, *flags):
     after = workspace.snapshot()
     assert [path for path in before if before[path] != after.get(path)] == []
     workspace.run("sync")
+    assert workspace.read("pjrt-vendor.lock") == after["pjrt-vendor.lock"].decode()
     assert workspace.snapshot() == after
     workspace.run("check", "--upstream")
     return result
@@ -44,7 +45,11 @@ def config_of(workspace):
 
 def doubts(result):
     """Why each kind of finding stayed a comment."""
-    return {finding["kind"]: finding["doubt"] for finding in result["found"] if finding["doubt"]}
+    doubted = [finding for finding in result["found"] if finding["doubt"]]
+    return {
+        kind: "\n".join(finding["doubt"] for finding in doubted if finding["kind"] == kind)
+        for kind in {finding["kind"] for finding in doubted}
+    }
 
 
 def enable_suggestions(workspace):

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -37,8 +36,8 @@ def functions_header(*names):
     )
 
 
-def test_a_banner_and_clang_format_need_no_patch(unconfigured, workspace):
-    programs = Path(sys.executable).parent
+def test_a_banner_and_clang_format_need_no_patch(unconfigured, workspace, tool):
+    programs = Path(tool("clang-format")).parent
     workspace.write(".clang-format", "IndentWidth: 8\n")
 
     def by_hand(text):

@@ -13,7 +13,7 @@ from pjrt_vendor.vendoring.adopt.finding import Mention
 from pjrt_vendor.vendoring.adopt.hashes import hash_beside
 from pjrt_vendor.vendoring.adopt.texts import Span
 from tests.support.adoption import adopt, config_of, doubts, enable_suggestions, forget_config
-from tests.support.repos import Repo
+from tests.support.repos import Repo, git
 from tests.support.world import API, FIRST, api_header
 
 DOWNLOADS = "https://github.com/zml/pjrt-artifacts/releases/download"
@@ -69,6 +69,9 @@ def test_a_bazel_project_with_nothing_vendored(unconfigured, workspace, github):
     }
     assert github.requests == []
 
+    workspace.edit(
+        "pjrt-vendor.toml", "[releases]\n", f'[releases]\napi_url = "{github.url}/api"\n'
+    )
     workspace.run("upgrade", "--latest")
     for path, text in bazel_files(world.xla.commits[-1], "v3.0.0", "v1.0.0").items():
         assert workspace.read(path) == text
@@ -112,6 +115,7 @@ def test_an_r_package_with_its_own_installer(unconfigured, workspace):
         "tools/copy.R": 'file.copy(file.path(Sys.getenv("XLA_SRC"), "pjrt_c_api.h"))\n',
     }
     write_all(workspace, files)
+    git(workspace.root, "init", "--quiet")
     result = adopt(workspace)
     assert result["new"] == {"commit": unconfigured.first, "release": "v1.0.0"}
     windows = {"url": frozen, "commit": unconfigured.first[:7]}
@@ -172,9 +176,13 @@ def test_releases_are_asked_only_if_the_project_leads_there(unconfigured, worksp
 
 
 def test_the_source_archives_hash_moves_with_the_commit(unconfigured, workspace, site):
+    def archive_of(commit):
+        return git(unconfigured.xla.path, "archive", "--format=zip", commit)
+
     def build_file(commit):
+        digest = hashlib.sha256(archive_of(commit)).hexdigest()
         return (
-            f'XLA = "{commit}"\n\nhttp_archive(\n    sha256 = "{sha256(commit)}",\n'
+            f'XLA = "{commit}"\n\nhttp_archive(\n    sha256 = "{digest}",\n'
             f'    # sha256 = "{"0" * 64}",\n    strip_prefix = "xla-" + XLA,\n    urls = [\n'
             '        "https://github.com/openxla/xla/archive/{}.zip".format(XLA),\n    ],\n)\n'
         )
@@ -186,7 +194,7 @@ def test_the_source_archives_hash_moves_with_the_commit(unconfigured, workspace,
     assert config_of(workspace)["source"] == {"branch": "main", "archive_url": archive}
 
     newest = unconfigured.xla.commits[-1]
-    site.files[f"/{newest}.zip"] = newest.encode()
+    site.files[f"/{newest}.zip"] = archive_of(newest)
     workspace.edit("pjrt-vendor.toml", archive, f"{site.url}/{{commit}}.zip")
     workspace.run("upgrade", "--latest")
     assert workspace.read("WORKSPACE") == build_file(newest)

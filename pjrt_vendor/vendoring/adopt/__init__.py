@@ -6,19 +6,17 @@ project's own files changes.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from pjrt_vendor.core.errors import UsageError
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.project.config import Config
 from pjrt_vendor.project.lock import LOCK_NAME, Lock, Pin
-from pjrt_vendor.project.project import Project, changing_project
+from pjrt_vendor.project.project import Project, open_project
 from pjrt_vendor.project.writer import exclusive, write_files
 from pjrt_vendor.releases.catalog import open_upstreams
 from pjrt_vendor.upstream.snapshot import Snapshot, Upstream
-from pjrt_vendor.vendoring import pipeline
 from pjrt_vendor.vendoring.adopt import patches
 from pjrt_vendor.vendoring.adopt.bumps import write_bumps
 from pjrt_vendor.vendoring.adopt.chores import list_chores
@@ -26,7 +24,7 @@ from pjrt_vendor.vendoring.adopt.config_draft import ConfigDraft
 from pjrt_vendor.vendoring.adopt.copies import SUFFIXES, Copy, find_layout
 from pjrt_vendor.vendoring.adopt.dependencies import find_dependencies
 from pjrt_vendor.vendoring.adopt.file_sets import write_file_sets
-from pjrt_vendor.vendoring.adopt.finding import Finding, Found, Table
+from pjrt_vendor.vendoring.adopt.finding import Finding, Found
 from pjrt_vendor.vendoring.adopt.following import (
     Leads,
     choose_following,
@@ -44,7 +42,7 @@ from pjrt_vendor.vendoring.adopt.stated_commits import (
     stated_commits,
     stated_short_ids,
 )
-from pjrt_vendor.vendoring.adopt.takeover import generated_in_the_way, keep_generated
+from pjrt_vendor.vendoring.adopt.takeover import adopt_generated, keep_generated
 from pjrt_vendor.vendoring.adopt.texts import Span, Texts, read_texts
 from pjrt_vendor.vendoring.edits.patching import Edits
 from pjrt_vendor.vendoring.outcome import Outcome
@@ -55,24 +53,26 @@ from pjrt_vendor.vendoring.pin import Pins
 class Adoption:
     outcome: Outcome
     writes: Mapping[str, bytes | None]
-    findings: Sequence[Finding] = field(default_factory=list)
+    findings: Sequence[Finding] = ()
     #: What is left for a person to do.
-    chores: Sequence[str] = field(default_factory=list)
+    chores: Sequence[str] = ()
 
 
 def adopt_project(
     config_path: Path, session: Session, revision: str | None, tag: str | None
 ) -> Adoption:
     root = config_path.parent
-    if (root / LOCK_NAME).exists() and config_path.exists() and not (revision or tag):
-        with changing_project(root, session) as project:
-            adoption = _adopt_generated(project, session)
-            write_files(root, adoption.writes)
-        return adoption
     with exclusive(root, session):
-        if (root / LOCK_NAME).exists():
+        if not (root / LOCK_NAME).exists():
+            adoption = _adopt(config_path, session, revision, tag)
+        elif (
+            config_path.exists()
+            and not (revision or tag)
+            and (outcome := adopt_generated(open_project(root, session), session))
+        ):
+            adoption = Adoption(outcome, outcome.plan.writes)
+        else:
             raise _nothing_left()
-        adoption = _adopt(config_path, session, revision, tag)
         write_files(root, adoption.writes)
     return adoption
 
@@ -100,20 +100,19 @@ def _adopt(config_path: Path, session: Session, revision: str | None, tag: str |
     found.findings += patches.find_patches_folder(own_patches, texts)
     found.findings += find_second_copies(origin.layout.strays, vendored, snapshot)
     found.findings += find_generators(root, texts, vendored)
+    if not (vendored or found.mentions or any(f.kind != "follow" for f in found.findings)):
+        raise _nothing_found()
     findings = [finding for finding in found.findings if not draft.has(finding)]
     findings += write_bumps(found.mentions, draft.config().bumps)
-    if not (vendored or any(finding.kind != "follow" for finding in findings)):
-        raise _nothing_found()
 
-    folder = patches.free_folder(texts, Config.patches_dir)
-    if folder != Config.patches_dir and vendored and not draft.has_key("patches", "dir"):
-        draft.set(Table(("patches",), {"dir": folder}))
+    if not draft.has_key("patches", "dir"):
+        patches.avoid_other_patches(draft, texts)
     edits = Edits(
         files={file: copy.data for file, copy in vendored.items()},
         keep_patches=True,
         descriptions=patches.descriptions(own_patches),
     )
-    findings, outcome = Proof(project, draft, pin, upstream, edits, session).settle(findings)
+    findings, outcome = Proof(project, draft, pin, upstream, edits, findings, session).settle()
     outcome = keep_generated(project, outcome, session)
 
     writes = draft.writes(findings) | outcome.plan.writes
@@ -175,19 +174,6 @@ def _find_formatting(
         for group, copies in groups.items()
         for finding in find_formatting(root, group, copies, snapshot.read(copies), session)
     ]
-
-
-def _adopt_generated(project: Project, session: Session) -> Adoption:
-    """In a project that has its lock, only the output of a new generator can be left to adopt."""
-    if not project.config.bindings:
-        raise _nothing_left()
-    upstream, catalog = open_upstreams(project, session)
-    options = pipeline.Options(validate=False, overwrite=True)
-    outcome = pipeline.run(project, project.lock.pin, upstream, catalog, session, options)
-    if not (generated_in_the_way(outcome) or outcome.plan.lock.bindings != project.lock.bindings):
-        raise _nothing_left()
-    outcome = keep_generated(project, outcome, session)
-    return Adoption(outcome, outcome.plan.writes)
 
 
 def _nothing_left() -> UsageError:

@@ -1,6 +1,5 @@
 """Write the `[[bump]]` tables that keep a project's mentions of its pin up to date."""
 
-import glob
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -44,15 +43,14 @@ def _is_bumped(mention: Mention, existing: Sequence[Bump]) -> bool:
     return any(
         start < span.end and span.start < end
         for bump in existing
-        if matches_any(span.path, bump.entries)
+        if span.path in bump.entries or matches_any(span.path, bump.entries)
         for start, end in _spans(bump.pattern, span.whole)
     )
 
 
 def _finding(pattern: str, value: str, doubt: str, spans: Sequence[Span]) -> Finding:
     paths = list(dict.fromkeys(span.path for span in spans))
-    files = [glob.escape(path) for path in paths]
-    keys = {"file": files if files[1:] else files[0], "pattern": pattern, "value": f"{{{value}}}"}
+    keys = {"file": paths if paths[1:] else paths[0], "pattern": pattern, "value": f"{{{value}}}"}
     place = plural(len(paths), "file") if paths[1:] else paths[0]
     hashes = {}
     if match := re.fullmatch(r"(source_|plugins\..*)(?:sha256|integrity)", value):
@@ -84,13 +82,15 @@ def _patterns(mention: Mention, in_file: Sequence[Mention]) -> Iterator[str]:
         starts.append(span.whole.rfind("\n", 0, max(starts[-1] - 1, 0)) + 1)
         end = span.whole.find("\n", ends[-1] + 1)
         ends.append(end if end >= 0 else len(span.whole))
-    is_bare = not re.search(r"\w", span.before) and span.whole[: span.start].strip()
+    # A value with no word before it is known only by a word on the lines above.
+    is_bare = not re.search(r"\w", span.before) and re.search(
+        r"\w", span.whole[starts[-1] : span.start]
+    )
     near = max(starts[0], span.start - _MOST_CONTEXT_CHARACTERS)
     ranges = [] if is_bare else [(near, min(span.end + 1, ends[0])), (starts[0], ends[0])]
     for lines in range(1, _MOST_CONTEXT_LINES + 1):
         ranges += [(starts[0], ends[lines]), (starts[lines], ends[0])][:: -1 if is_bare else 1]
     for start, end in ranges:
-        # A value with no word before it is known only by a word on the lines above.
         if re.search(r"\w", span.whole[start : span.start]) or not is_bare:
             before = _literal(span, start, span.start, in_file).removeprefix(r"\s+")
             after = _literal(span, span.end, end, in_file).removesuffix(r"\s+")

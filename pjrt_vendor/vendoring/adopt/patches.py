@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pjrt_vendor.core.encoding import decode, encode
 from pjrt_vendor.core.errors import VendorError
 from pjrt_vendor.core.wording import plural
+from pjrt_vendor.project.config import Config
+from pjrt_vendor.vendoring.adopt.config_draft import ConfigDraft
 from pjrt_vendor.vendoring.adopt.copies import Copy
 from pjrt_vendor.vendoring.adopt.finding import Finding, Table
 from pjrt_vendor.vendoring.adopt.texts import Texts
@@ -67,10 +69,13 @@ def find_patches_folder(patches: list[OwnPatch], texts: Texts) -> list[Finding]:
     return [Finding("patches", summary, [table], doubt=doubt, files=ours)]
 
 
-def free_folder(texts: Texts, usual: str) -> str:
-    """A folder for new patches that holds none of the project's own."""
-    names = (usual, f"{usual}-xla", *(f"{usual}-xla-{n}" for n in range(2, len(texts.paths) + 3)))
-    return next(name for name in names if not _patch_files(texts, name))
+def avoid_other_patches(draft: ConfigDraft, texts: Texts) -> None:
+    """Name another folder for patches if the usual one is in use. A finding may overrule this."""
+    folder = Config.patches_dir
+    while _patch_files(texts, folder):
+        folder += "-xla"
+    if folder != Config.patches_dir:
+        draft.set(Table(("patches",), {"dir": folder}))
 
 
 def _patch_files(texts: Texts, folder: str) -> set[str]:

@@ -48,13 +48,14 @@ class Proof:
     pin: Pin
     upstream: Upstream
     edits: Edits
+    findings: Sequence[Finding]
     session: Session
     _accepted: list[Finding] = field(default_factory=list)
     _last: tuple[Outcome, list[str]] | None = None
 
-    def settle(self, findings: Sequence[Finding]) -> tuple[list[Finding], Outcome]:
+    def settle(self) -> tuple[list[Finding], Outcome]:
         """The findings, with a doubt on each that fails, and the outcome of the rest."""
-        sure = [finding for finding in findings if not finding.doubt]
+        sure = [finding for finding in self.findings if not finding.doubt]
         self._accepted = [finding for finding in sure if finding.kind == "follow"]
         # Bumps of hashes come last, once the lock has those hashes, so nothing is downloaded.
         hashed = [finding for finding in sure if finding.kind == "bump" and finding.hashes]
@@ -71,7 +72,7 @@ class Proof:
         for warning in dict.fromkeys(warnings):
             self.session.warn(warning)
         doubts = {id(finding): doubt for finding, doubt in failures}
-        return [replace(f, doubt=doubts.get(id(f), f.doubt)) for f in findings], outcome
+        return [replace(f, doubt=doubts.get(id(f), f.doubt)) for f in self.findings], outcome
 
     def _try(self, findings: Sequence[Finding]) -> list[tuple[Finding, str]]:
         """Accept all that pass, by halving. Returns the others, each with the reason."""
@@ -86,7 +87,9 @@ class Proof:
         return []
 
     def _run(self, more: Sequence[Finding]) -> None:
-        findings, trial = [*self._accepted, *more], _Trial(self.session)
+        # The lock hashes the config's tables in their order.
+        findings = sorted([*self._accepted, *more], key=self.findings.index)
+        trial = _Trial(self.session)
         project = replace(self.project, config=self.draft.config(findings))
         catalog = open_upstreams(project, trial)[1]
         options = pipeline.Options(edits=self.edits, validate=False, overwrite=True)

@@ -15,6 +15,7 @@ _SHORT_ID = r"(?i)(?:commit|\brev|@)\w*[\s:=`'\"]*\b([0-9a-f]{7,12})\b"
 #: A link to one change or one file of the past, which pins nothing.
 _PERMALINK = re.compile(r"/(blob|commits?|pull/\d+/\w+)/$")
 _ARCHIVE = r"https://(?:api\.)?github\.com/(?:repos/)?[\w.-]+/xla/(?:archive|tarball)/[^\s\"')]*"
+_PLUGIN_ARCHIVE = re.compile(r"pjrt[^/]*\.(tar|tgz|zip|whl|so|dylib|dll)\b")
 #: Each id that the source lacks costs a request.
 _MOST_ASKED = 12
 
@@ -47,6 +48,8 @@ def find_commit_mentions(
     records = {span.path for span in spans if span.is_code or _describes(span.path, folders)}
     for span in spans:
         doubt = "" if span.path in records else "it is in prose, which may be about the past"
+        if _PLUGIN_ARCHIVE.search(span.before.rpartition(" ")[2] + span.after.partition(" ")[0]):
+            doubt = "it is in the URL of a plugin, which may not be built for other commits"
         found.mentions.append(Mention(span, "commit" if span.text[7:] else "short_commit", doubt))
     if api := snapshot.api_version():
         version = rf"(?i)\bAPI\W+(?:version\W+|v)?({re.escape(api)})(?!\.?\d)"

@@ -2,10 +2,13 @@
 
 from dataclasses import replace
 
-from pjrt_vendor.core.hashing import sha256
+from pjrt_vendor.core.hashing import is_binary, sha256
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.project.lock import LOCK_NAME, LockedBindings, dump_lock
+from pjrt_vendor.project.pending import refuse_if_pending
 from pjrt_vendor.project.project import Project
+from pjrt_vendor.releases.catalog import open_upstreams
+from pjrt_vendor.vendoring import pipeline
 from pjrt_vendor.vendoring.outcome import Outcome
 from pjrt_vendor.vendoring.plan import refuse_losses
 
@@ -13,9 +16,18 @@ from pjrt_vendor.vendoring.plan import refuse_losses
 _OLD_SCRIPT = "the project's earlier script"
 
 
-def generated_in_the_way(outcome: Outcome) -> list[str]:
-    generated = {path for entry in outcome.plan.lock.bindings for path in entry.files}
-    return [path for path in outcome.plan.foreign if path in generated]
+def adopt_generated(project: Project, session: Session) -> Outcome | None:
+    """Take over the output of a generator that was added after the lock. None if there is none."""
+    if not project.config.bindings:
+        return None
+    refuse_if_pending(project)
+    upstream, catalog = open_upstreams(project, session)
+    options = pipeline.Options(validate=False, overwrite=True)
+    outcome = pipeline.run(project, project.lock.pin, upstream, catalog, session, options)
+    new = _generated(outcome) - project.lock.owned.keys()
+    if not any((project.root / path).is_file() for path in new):
+        return None
+    return keep_generated(project, outcome, session)
 
 
 def keep_generated(project: Project, outcome: Outcome, session: Session) -> Outcome:
@@ -23,13 +35,18 @@ def keep_generated(project: Project, outcome: Outcome, session: Session) -> Outc
 
     They are generated anew when their inputs next change. Any other loss is refused.
     """
-    plan, paths = outcome.plan, generated_in_the_way(outcome)
+    plan = outcome.plan
+    paths = sorted(_generated(outcome).intersection(plan.foreign))
     refuse_losses(
         project, replace(plan, foreign=[path for path in plan.foreign if path not in paths])
     )
     if not paths:
         return outcome
-    hashes = {path: sha256(project.read(path) or b"") for path in paths}
+    contents = {path: project.read(path) or b"" for path in paths}
+    hashes = {
+        path: sha256(data if is_binary(data) else data.replace(b"\r\n", b"\n"))
+        for path, data in contents.items()
+    }
 
     def keeping(entry: LockedBindings) -> LockedBindings:
         if not entry.files.keys() & hashes.keys():
@@ -48,3 +65,7 @@ def keep_generated(project: Project, outcome: Outcome, session: Session) -> Outc
     session.warn("\n".join([title, *paths]))
     writes[LOCK_NAME] = dump_lock(lock)
     return replace(outcome, plan=replace(plan, lock=lock, writes=writes, files=files, foreign=[]))
+
+
+def _generated(outcome: Outcome) -> set[str]:
+    return {path for entry in outcome.plan.lock.bindings for path in entry.files}
