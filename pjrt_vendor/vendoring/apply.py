@@ -31,7 +31,7 @@ class Handling:
     #: Adds to the outcome, whether the pipeline finished or stopped.
     report: Callable[[Outcome], Outcome] = lambda outcome: outcome
     #: The last step before the writer. It may raise a `StoppedError`.
-    test: Callable[[Outcome], Outcome] = lambda outcome: outcome
+    test: Callable[[Outcome], Outcome] | None = None
 
 
 def apply_pin(
@@ -53,7 +53,9 @@ def apply_pin(
         raise
     give_patch_notices(project, outcome, upstream, session)
     warn_of_abi_patches(project, outcome.vendored, session)
-    outcome = handling.test(handling.report(outcome))
+    outcome = handling.report(outcome)
+    if handling.test:
+        outcome = handling.test(outcome)
     if not handling.dry_run:
         writes = outcome.plan.writes | recording(project, outcome.plan.lock.owned)
         if handling.continues:
@@ -70,6 +72,6 @@ def _stop_for_edits(
         if stop.code == "conflict":
             # A hand edit may be the resolution, and `patch` can take it as that.
             refuse_hand_edits(project, options.discard, options.leave)
-    ask_for_edits(stop, dry_run=handling.dry_run)
+    ask_for_edits(stop, dry_run=handling.dry_run, with_test=bool(handling.test))
     if not handling.dry_run:
         save_pending(project, stop.outcome, options, handling.continues)

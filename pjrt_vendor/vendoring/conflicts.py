@@ -21,19 +21,19 @@ from pjrt_vendor.vendoring.outcome import Conflict, Outcome, StoppedError
 from pjrt_vendor.vendoring.validate import ValidationError
 from pjrt_vendor.vendoring.vendor import conflict_message
 
-_NEXT_STEP = "then run `pjrt-vendor upgrade --continue` (or --abort). The project is unchanged."
+_NEXT_STEP = "then run `pjrt-vendor upgrade --continue{}` (or --abort). The project is unchanged."
 
 
-def ask_for_edits(stop: StoppedError, *, dry_run: bool) -> None:
+def ask_for_edits(stop: StoppedError, *, dry_run: bool, with_test: bool) -> None:
     """Say which copies the user must edit, and how the conflict could be kept from coming back."""
-    patched = stop.outcome.vendored.patched
+    patched, next_step = stop.outcome.vendored.patched, _NEXT_STEP.format(" --test" * with_test)
     if isinstance(stop.cause, ValidationError):
         paths = stop.cause.files
-        stop.hint = f"Fix the new files in {pending.COPIES_DIR}, or the config, {_NEXT_STEP}"
+        stop.hint = f"Fix the new files in {pending.COPIES_DIR}, or the config, {next_step}"
     else:
         paths = patched.conflicts
         stop.message = conflict_message(patched, "" if dry_run else pending.COPIES_DIR)
-        stop.hint = f"Resolve the conflict markers there, {_NEXT_STEP}"
+        stop.hint = f"Resolve the conflict markers there, {next_step}"
     if dry_run:
         stop.hint = "Without --dry-run, you get copies of the new files to fix."
     for path in patched.conflicts:
@@ -109,6 +109,6 @@ def _refuse_markers(copies: Mapping[str, bytes], originals: Mapping[str, bytes])
     if marked:
         raise FindingError(
             "\n".join(["conflict markers are left in:", *marked]),
-            hint=f"Remove them, {_NEXT_STEP}",
+            hint="Remove them, and run the command again. The project is unchanged.",
             code="conflict",
         )

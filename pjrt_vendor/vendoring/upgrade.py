@@ -99,11 +99,11 @@ def _move(
         return replace(outcome, comparison=comparison, downgrade=downgrade)
 
     def test(outcome: Outcome) -> Outcome:
-        if not options.test:
-            return outcome
         from pjrt_vendor.vendoring.trials.gate import with_tests
 
         return with_tests(outcome, project, upstream, catalog, session)
 
-    handling = Handling(options.dry_run, ("conflict", "validation"), state, report, test)
+    handling = Handling(
+        options.dry_run, ("conflict", "validation"), state, report, test if options.test else None
+    )
     return apply_pin(project, pin, upstream, catalog, session, steps, handling)

@@ -218,6 +218,12 @@ def test_another_file_may_be_patched_during_a_conflict(conflicted, workspace):
     assert workspace.read(f"vendor/include/{API}").endswith("// resolved\n")
 
 
+def test_hint_keeps_the_tests_that_were_asked_for(conflicted, world, workspace):
+    workspace.run("upgrade", "--abort")
+    world.configure("[[test]]\ncommand = ['false']")
+    assert "--continue --test`" in workspace.error("upgrade", "--latest", "--test")["hint"]
+
+
 def test_patched_proto_that_merges_cleanly_must_still_compile(world, workspace):
     data, gap = "xla/data.proto", "//\n" * 8
     old = proto(f"message Data {{}}\nmessage Spare {{}}\n{gap}")
