@@ -77,13 +77,23 @@ def test_reference_has_every_config_key_and_variable():
         f.name for table in tables if table is not config.Config for f in dataclasses.fields(table)
     }
     variables = set(re.findall(r"PJRT_VENDOR_[A-Z_]+(?=\")", SOURCE)) - {"PJRT_VENDOR_REQUIREMENT"}
-    assert {*keys, *SECTIONS, *VALUE_NAMES, *variables} - words == {"name", "platform_sources"}
+    assert {*keys, *SECTIONS, *VALUE_NAMES, *variables} - words == {
+        "name",
+        "platform_sources",
+        "has_download_url",
+    }
 
 
 def test_reference_has_exactly_the_error_codes():
     rows = re.findall(r"(?m)^\| \d[^|]*\| (`[^|]*)\|", page("reference/json.md"))
     defaults = {
-        kind.default_code for kind in (errors.UsageError, errors.ConfigError, errors.OutsideError)
+        kind.default_code
+        for kind in (
+            errors.UsageError,
+            errors.ConfigError,
+            errors.OutsideError,
+            errors.InterruptError,
+        )
     }
     assert set(re.findall("`(.*?)`", "".join(rows))) == {
         *re.findall(r'\bcode="(.*?)"', SOURCE),

@@ -31,7 +31,7 @@ def test_the_manual_lists_the_layers_in_their_enforced_order():
     contracts = tomllib.loads((TOP / "pyproject.toml").read_text("utf-8"))["tool"]["importlinter"]
     layers = [layer.split()[0] for layer in contracts["contracts"][0]["layers"][1:]]
     text = (TOP / "docs/architecture.md").read_text("utf-8")
-    assert re.findall(r"(?m)^\| `(\w+)` \|", text) == layers
+    assert re.findall(r"(?m)^\| `([a-z]+)` \|", text) == layers
 
 
 def test_only_the_command_line_prints_or_exits():
