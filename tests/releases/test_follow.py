@@ -247,3 +247,14 @@ def test_bisect_with_each(world, workspace, follow, jax, kind):
     run(workspace, "upgrade", "--commit", world.second)
     result = run(workspace, "bisect", last if kind == "branch" else "0.11.0")
     assert result["culprit"]["commit"] == culprit
+
+
+@pytest.mark.parametrize("is_synced_first", [True, False])
+def test_a_branch_alone_asks_for_no_releases(world, workspace, follow, is_synced_first):
+    workspace.run("upgrade", "--latest")
+    follow('branch = "main"')
+    workspace.env["PJRT_VENDOR_RELEASES_URL"] = "absent"
+    if is_synced_first:
+        assert run(workspace, "sync")["new"] == {"commit": world.second, "release": None}
+    tip = world.xla.commit({API: api_header(3)})
+    assert latest(workspace) == {"commit": tip, "release": None}
