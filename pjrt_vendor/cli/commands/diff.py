@@ -18,8 +18,8 @@ def main(
 ) -> None:
     """Say what changes between two pins, and what that breaks.
 
-    In a project it compares that project's roots, and points to the lines of its code that use
-    what breaks. Elsewhere it compares the usual roots. -v lists every change.
+    In a project it compares that project's roots, and leads with what affects its code, plugins
+    and toolchain. Elsewhere it compares the usual roots. -v lists every change.
     """
 
     report = Report(*diff(project_or_defaults(terminal.folder, terminal), terminal, old, new))
