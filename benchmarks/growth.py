@@ -73,7 +73,7 @@ def uses(bench):
     """A dry run from the old release, in a project of one source file and in one of many."""
     work = bench.usual
     command = _into_json([bench.program, "upgrade", "--commit", work.commit, "--dry-run"])
-    project = work.at_old_commit() | {_USE: b"auto size = sizeof(PJRT_ExecuteOptions);\n"}
+    project = work.at_old_commit() | {_USE: b"void f() { info.set_block_dim_limit_x(1); }\n"}
     sources = [data[:4000] for data in _read(bench.upstream.snapshot, ".cc").values()]
     many = {
         f"src/{n % 500}/{n}.cc": data
@@ -81,7 +81,9 @@ def uses(bench):
     }
 
     def has_searched(folder):
-        return "uses" in json.loads((folder / "out.json").read_text())
+        return _USE in [
+            use["path"] for use in json.loads((folder / "out.json").read_text())["uses"]
+        ]
 
     return [
         Contender(f"pjrt-vendor upgrade --dry-run, {size}", command, files, has_searched, command)

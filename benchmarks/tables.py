@@ -75,7 +75,8 @@ def _moves(bench):
 
 
 def _uses(bench):
-    yield Table("Growth: the search for uses", growth.uses(bench), repeats=3)
+    if bench.upstream.is_real:
+        yield Table("Growth: the search for uses", growth.uses(bench), repeats=3)
 
 
 def _fetch(bench):
