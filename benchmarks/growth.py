@@ -74,6 +74,7 @@ def uses(bench):
     work = bench.usual
     command = _into_json([bench.program, "upgrade", "--commit", work.commit, "--dry-run"])
     project = work.at_old_commit() | {_USE: b"void f() { info.set_block_dim_limit_x(1); }\n"}
+    warm_up = ["sh", "-c", 'git init --quiet && git add . && exec "$@"', "sh", *command]
     sources = [data[:4000] for data in _read(bench.upstream.snapshot, ".cc").values()]
     many = {
         f"src/{n % 500}/{n}.cc": data
@@ -86,7 +87,7 @@ def uses(bench):
         ]
 
     return [
-        Contender(f"pjrt-vendor upgrade --dry-run, {size}", command, files, has_searched, command)
+        Contender(f"pjrt-vendor upgrade --dry-run, {size}", command, files, has_searched, warm_up)
         for size, files in (("1 file", project), (f"{_SEARCHED:,} files", project | many))
     ]
 

@@ -10,8 +10,6 @@ from pjrt_vendor.project.config.files import FileSet
 from pjrt_vendor.upstream.moves import likely_homes
 from pjrt_vendor.upstream.snapshot import Snapshot
 
-__all__ = ["USUAL_ROOTS", "Groups", "collect", "is_glob", "matches_any", "merged", "references"]
-
 #: Group (`headers`, `protos`), then upstream path, then content.
 Groups = dict[str, dict[str, bytes]]
 
@@ -38,9 +36,10 @@ def collect(
     likely: Iterable[str] = (),
     earlier: Snapshot | None = None,
 ) -> Groups:
-    """Each level of includes costs a request, unless its files are among `likely`.
+    """Read the roots, and all that they include or import.
 
-    `earlier` is the previous pin, which helps to say where a missing root went.
+    Each level of includes costs a request, unless its files are among `likely`. `earlier` is the
+    previous pin, which helps to say where a missing root went.
     """
     groups: Groups = {group: {} for group in file_sets}
     wanted = {
