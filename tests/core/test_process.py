@@ -72,6 +72,15 @@ def test_a_timeout_stops_the_whole_command(tmp_path):
     assert_ends(tmp_path / "pid")
 
 
+@pytest.mark.parametrize(
+    "table", [generator("sleep 600"), '[[validate]]\ncommand = ["sleep", "600"]\n']
+)
+def test_the_config_sets_the_timeout(world, workspace, table):
+    world.configure(f"{table}timeout = 1")
+    assert workspace.error("upgrade", "--latest")["code"] == "timeout"
+    assert list(workspace.snapshot()) == ["pjrt-vendor.toml"]
+
+
 def test_ctrl_c_leaves_no_process_behind(world, workspace):
     world.configure(generator("sleep 600 & echo $! > job; mv job pid; wait"))
     with subprocess.Popen(

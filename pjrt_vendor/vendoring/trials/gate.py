@@ -104,7 +104,7 @@ def _failure(
     run, locked = runs[(broken or failed)[0]], trials.project.lock.pin
     old = locked.name
     if not broken:
-        step = f"It fails without the upgrade too, at {old}. Fix that first, or drop --test."
+        step = f"It fails without the upgrade too, at {old}. Make it pass, or drop --test."
     elif can_bisect and not already:
         target = pin.release if pin.release not in (None, locked.release) else str(pin.commit)[:12]
         step = f"It passes at {old}. `pjrt-vendor bisect {target}` finds the change that broke it."
