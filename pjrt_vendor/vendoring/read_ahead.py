@@ -4,12 +4,13 @@ Nothing here changes a result. What fails is asked for again, and reported then.
 """
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 
 from pjrt_vendor.compare.changelog import CHANGELOG
+from pjrt_vendor.compare.headers import parse_ahead
 from pjrt_vendor.core.background import Background
 from pjrt_vendor.core.cancellation import pause
 from pjrt_vendor.core.errors import VendorError
@@ -25,20 +26,22 @@ _SLOW_IMPORTS = ("yaml", "pycparser", "pcpp", "google.protobuf.descriptor_pb2", 
 @contextmanager
 def reading_ahead(lock: Lock, upstream: Upstream) -> Iterator[None]:
     """While the block runs, fetch the old pin's files and load libraries in the background."""
-    upstream.guess = partial(_likely_files, lock)
     with Background() as background:
+        on_move = cache(partial(background.submit, _parse_old_headers, lock, upstream))
+        upstream.guess = partial(_likely_files, lock, on_move)
         if lock.commit:
             background.submit(locked_files, lock, upstream)
             background.submit(_import_libraries)
         yield
 
 
-def _likely_files(lock: Lock, snapshot: Snapshot) -> Iterator[str]:
+def _likely_files(lock: Lock, on_move: Callable[[], object], snapshot: Snapshot) -> Iterator[str]:
     """Each level of new includes would cost a request, which is more than a few small files do."""
     vendored = [file.upstream for file in lock.files.values()]
     yield from vendored
     if not vendored or lock.commit in (None, snapshot.commit):
         return
+    on_move()  # The wait for the new files begins, and a comparison will follow it.
     yield CHANGELOG
     has_protos = any(path.endswith(".proto") for path in vendored)
     folders = {posixpath.dirname(path) for path in vendored if path.endswith(".h")}
@@ -50,6 +53,10 @@ def _likely_files(lock: Lock, snapshot: Snapshot) -> Iterator[str]:
             or (path.endswith(".h") and posixpath.dirname(path) in folders)
         ]
         yield from new if len(new) <= _MOST_NEW_FILES else ()
+
+
+def _parse_old_headers(lock: Lock, upstream: Upstream) -> None:
+    parse_ahead(locked_files(lock, upstream).get("headers", {}))
 
 
 def _import_libraries() -> None:
