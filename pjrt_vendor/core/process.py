@@ -58,7 +58,8 @@ def run_filter(
         given.seek(0)
         with _Recorder(out, FILTER_LIMIT) as stdout, _Recorder(log, LOG_LIMIT) as stderr:
             process = _start(command, cwd, title, os.environ, given, stdout.pipe, stderr.pipe)
-            status = _finish(process, [stdout, stderr], title, timeout, None)
+            # What a background job has yet to print is part of the result, so wait for that too.
+            status = _finish(process, [stdout, stderr], title, timeout, None, whole=stdout)
         return status, out.read_bytes(), _text_of(log, is_failure=status != 0)
 
 
@@ -159,12 +160,15 @@ def _finish(
     title: str,
     timeout: int | None,
     session: Session | None,
+    whole: _Recorder | None = None,
 ) -> int:
-    """Wait for the program, then end whatever is left of it."""
+    """Wait for the program and for the end of `whole`, then stop whatever is left of it."""
     try:
         for output in outputs:
             output.close_pipe()
-        _wait(process, outputs, title, timeout or DEFAULT_TIMEOUT)
+        ended = threading.Thread(target=process.wait, daemon=True)
+        ended.start()
+        _wait([ended, whole] if whole else [ended], outputs, title, timeout or DEFAULT_TIMEOUT)
         for output in outputs:
             output.join(_GRACE_SECONDS)
         # What still holds the output open may also have had files left to write.
@@ -182,16 +186,14 @@ def _finish(
 
 
 def _wait(
-    process: subprocess.Popen[bytes], outputs: Sequence[_Recorder], title: str, timeout: int
+    threads: Sequence[threading.Thread], outputs: Sequence[_Recorder], title: str, timeout: int
 ) -> None:
     started = time.monotonic()
-    ended = threading.Thread(target=process.wait, daemon=True)
-    ended.start()
-    while ended.is_alive():
-        ended.join(0.05)
+    while running := [thread for thread in threads if thread.is_alive()]:
+        running[0].join(0.05)
         pause()
         _refuse_flood(outputs, title)
-        if ended.is_alive() and time.monotonic() - started > timeout:
+        if running[0].is_alive() and time.monotonic() - started > timeout:
             raise LimitError(
                 f"{title} did not end within {timeout} s",
                 hint="If it needs longer, set `timeout`, in seconds, beside it in the config.",

@@ -100,4 +100,6 @@ def test_a_filter_passes_every_byte_and_keeps_its_messages_apart(tmp_path):
     assert status == 1
     assert out == data[::-1]
     assert said == "said\n"
+    late = ["sh", "-c", "echo early; (sleep 1.5; echo late) &"]
+    assert process.run_filter(late, b"", tmp_path, title="")[1] == b"early\nlate\n"
     assert process.run_filter(["true"], data, tmp_path, title="") == (0, b"", "")
