@@ -9,7 +9,8 @@ from benchmarks.cases import files_after
 from benchmarks.measure import Contender
 from tests.support.repos import Repo, git
 
-_ADOPTED = (3, 326, 2385)
+#: None is all of them.
+_ADOPTED = (3, 326, None)
 _MOVED = (100, 1000)
 _SEARCHED = 50_000
 _USE = "src/use.cc"
