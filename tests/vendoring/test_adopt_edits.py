@@ -135,3 +135,15 @@ def test_generated_files_are_suggested_and_then_taken_over(unconfigured, workspa
     (workspace.root / "gen/xla/data.pb.h").unlink()
     workspace.run("sync")
     assert workspace.read("gen/xla/data.pb.h") == fresh
+
+
+def test_adopting_again_without_the_lock_adds_nothing(unconfigured, workspace):
+    copy_by_hand(workspace, FIRST | {FFI: BANNER + FIRST[FFI] + "// mine\n"})
+    workspace.write("pin.sh", f"XLA_COMMIT={unconfigured.first}\n")
+    workspace.write("NOTES.md", f"Tried with XLA {unconfigured.first}.\n")
+    adopt(workspace)
+    before = workspace.snapshot()
+    assert "delete the lock" in workspace.error("init", "--adopt", code=2)["hint"]
+    (workspace.root / "pjrt-vendor.lock").unlink()
+    assert adopt(workspace)["written"] == ["pjrt-vendor.lock"]
+    assert workspace.snapshot() == before

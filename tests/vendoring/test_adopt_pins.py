@@ -270,3 +270,10 @@ def test_sure_patterns_change_their_values_and_nothing_else(parts, end):
             for match in list(re.finditer(keys["pattern"], text)):
                 text = text[: match.start(1)] + new[keys["value"][1:-1]] + text[match.end(1) :]
         assert text == render(values | new)
+
+
+def test_of_several_stated_commits_the_newest_is_the_pin(unconfigured, workspace):
+    workspace.write("attic/xla.json", f'{{"xla": "{unconfigured.first}"}}\n')
+    workspace.write("third_party/XLA_COMMIT", f"{unconfigured.second}\n")
+    assert adopt(workspace)["new"]["commit"] == unconfigured.second
+    assert [bump["file"] for bump in config_of(workspace)["bump"]] == ["third_party/XLA_COMMIT"]

@@ -33,7 +33,7 @@ def main(
     """Start a project in this folder.
 
     Writes a short, commented config. --adopt instead writes the config and the lock of a project
-    that follows XLA by hand: its copies, edits, pins and plugins. None of your files changes.
+    that follows XLA by hand: its copies, edits, pins and plugins, all as they are.
     """
     if (commit or release) and not adopt:
         raise UsageError(

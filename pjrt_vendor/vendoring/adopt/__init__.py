@@ -83,8 +83,8 @@ def _adopt(config_path: Path, session: Session, revision: str | None, tag: str |
     upstream, catalog = open_upstreams(project, session)
     texts = read_texts(root)
 
-    stated = stated_commits(texts, upstream)
     leads = find_leads(project, texts, session, tag)
+    stated = stated_commits(texts, upstream, leads.commits())
     commit = revision and Pins(project, upstream, catalog, session).resolve(revision)
     origin = _locate(root, draft, texts, upstream, commit, stated, leads)
     snapshot = origin.snapshot

@@ -70,8 +70,12 @@ class ConfigDraft:
                     _merge(top, table)
             else:
                 blocks.append("\n".join(map(self._render, finding.tables)))
+        if top.get("patches") == {"dir": Config.patches_dir} and not self.has_key("patches", "dir"):
+            del top["patches"]
         blocks += [self._comment(finding, top) for finding in findings if finding.doubt]
         start = document.as_string()
+        # An earlier adoption may have left the same suggestion.
+        blocks = [block for block in blocks if not (block.startswith("#") and block in start)]
         return "\n".join([start.rstrip("\n") + "\n", *blocks]) if blocks else start
 
     def config(self, findings: Sequence[Finding] = ()) -> Config:

@@ -13,6 +13,7 @@ from pjrt_vendor.vendoring.adopt.likeness import likeness
 from pjrt_vendor.vendoring.adopt.texts import XLA_MARKS, Texts
 
 SUFFIXES = {"headers": (".h", ".hpp", ".inc"), "protos": (".proto",)}
+_SOURCES = (*SUFFIXES["headers"], *SUFFIXES["protos"])
 _GUARD = re.compile(r"#ifndef (XLA_\w+_H)_")
 
 
@@ -45,7 +46,7 @@ class Layout:
     def main_copies(self) -> list[Copy]:
         """The files by which to tell the project's commit."""
         in_folders = [copy for folder in self.folders.values() for copy in folder.copies]
-        return in_folders or list(self.strays)
+        return in_folders or [copy for copy in self.strays if copy.path.endswith(_SOURCES)]
 
 
 def find_layout(
@@ -65,7 +66,7 @@ def find_layout(
     strays = []
     for path in texts.paths:
         text = texts.marked.get(path) or texts.own.get(path)
-        if text is None or path in taken:
+        if text is None or path in taken or not (path in texts.marked or path.endswith(_SOURCES)):
             continue
         candidates = _homes(path, by_name)
         if not candidates and path in texts.marked:

@@ -17,7 +17,7 @@ _PLAIN_URL = (
     r"""https?://[\w.:-]+/[\w./+%~-]+\.(?:tar\.\w+|tgz|zip|whl|so|dylib|dll)(?=["'\s)]|$)"""
 )
 _PLUGIN_FILE = re.compile(r"pjrt|libtpu|jax.metal")
-_WHEEL_PIN = r"(?i)\b(?:[a-z][\w-]*[-_]pjrt|libtpu|jax[-_]metal)==\d[\w.]*"
+_WHEEL_PIN = r"(?i)\b(?:[a-z][\w-]{0,40}[-_]pjrt|libtpu|jax[-_]metal)==\d[\w.]*"
 #: Where a package index keeps its files.
 _INDEX_PATH = re.compile(r"/packages/\w\w/\w\w/\w+/([^/-]+)-([^/-]+)-[^/]+\.whl$")
 

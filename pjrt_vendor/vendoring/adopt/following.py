@@ -120,7 +120,7 @@ def _jax_leads(
 
 def _other_releases(texts: Texts) -> Found:
     """A repository of plugin builds that the project names. Adoption does not go there."""
-    spans = sorted(texts.find(_PLUGIN_BUILDS), key=lambda span: not span.is_code)
+    spans = [span for span in texts.find(_PLUGIN_BUILDS) if span.is_code]
     if not spans or spans[0].text.lower() in Releases.url:
         return Found()
     url = f"https://github.com/{spans[0].text}"

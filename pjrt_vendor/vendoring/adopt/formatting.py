@@ -97,7 +97,10 @@ def _best_filter(
     command: Sequence[str] = _CLANG_FORMAT
     left = lines_left(command)
     if left == math.inf:
-        return command, "clang-format is missing or fails here; fix that, and adopt again"
+        return (
+            command,
+            "clang-format is missing or fails here; fix it, undo this adoption and repeat it",
+        )
     if left and (left_by_two := lines_left(_CLANG_FORMAT_TWICE)) < left:
         command, left = _CLANG_FORMAT_TWICE, left_by_two
     is_explained = left * 2 < sum(differing_lines(copy.data, data) for copy, data in pairs)

@@ -134,4 +134,6 @@ def _cuda_mentions(texts: Texts, release: Release) -> Iterator[Mention]:
         if span.text in values:
             prefix = re.search(r"(?i)cuda[-:]?$", span.before)
             pattern = prefix and rf"\b{prefix[0]}(\d+(?:\.\d+)+)"
-            yield Mention(span, values[span.text], pattern=pattern)
+            in_url = span.is_code and re.search(r"://\S*$", span.before)
+            doubt = "it is in a URL, which may not exist for other versions" if in_url else ""
+            yield Mention(span, values[span.text], doubt, pattern)

@@ -17,20 +17,29 @@ _PERMALINK = re.compile(r"/(blob|commits?|pull/\d+/\w+)/$")
 _ARCHIVE = r"https://(?:api\.)?github\.com/(?:repos/)?[\w.-]+/xla/(?:archive|tarball)/[^\s\"')]*"
 _PLUGIN_ARCHIVE = re.compile(r"pjrt[^/]*\.(tar|tgz|zip|whl|so|dylib|dll)\b")
 #: Each id that the source lacks costs a request.
-_MOST_ASKED = 12
+_MOST_ASKED = 24
 
 
-def stated_commits(texts: Texts, upstream: Upstream) -> dict[str, list[Span]]:
-    """The source's commits that the project names, the likeliest pin first, with their places."""
+def stated_commits(
+    texts: Texts, upstream: Upstream, released: Collection[str]
+) -> dict[str, list[Span]]:
+    """The source's commits that the project names, with their places, the likeliest pin first.
+
+    That is one in code; then one that is `released`, as its plugins are; then the newest.
+    """
     spans = [span for span in texts.find(_FULL_ID) if _may_be_pin(span)]
-    spans.sort(key=lambda span: (not span.is_code, "xla" not in span.context(0).lower()))
+    spans.sort(
+        key=lambda span: (not span.is_code, "xla" not in f"{span.path} {span.before}".lower())
+    )
     asked = list(dict.fromkeys(span.text.lower() for span in spans))[:_MOST_ASKED]
-    known = upstream.commit_times(asked)
-    return {
+    times = upstream.commit_times(asked)
+    places = {
         commit: [span for span in spans if span.text.lower() == commit]
         for commit in asked
-        if commit in known
+        if commit in times
     }
+    order = sorted(places, key=lambda c: (not places[c][0].is_code, c not in released, -times[c]))
+    return {commit: places[commit] for commit in order}
 
 
 def stated_short_ids(texts: Texts) -> list[str]:
@@ -55,7 +64,8 @@ def find_commit_mentions(
         version = rf"(?i)\bAPI\W+(?:version\W+|v)?({re.escape(api)})(?!\.?\d)"
         beside = (each for path in sorted(records) for each in texts.find(version, path))
         found.mentions += [Mention(v, "api_version") for v in beside if any(map(v.is_near, spans))]
-    for other, places in stated.items():
+    # Where the project does not name its pin, another commit may be what is left of an older one.
+    for other, places in stated.items() if not records else ():
         if other != commit:
             doubt = f"that place names {other[:7]}, and the pin is {commit[:7]}"
             places = [span for span in places if span.is_code or _describes(span.path, folders)]

@@ -17,6 +17,8 @@ XLA_MARKS = re.compile(
     r"(OpenXLA|TensorFlow) Authors|#ifndef XLA_\w+_H_|package (xla|stream_executor)[\w.]*;"
 )
 _LARGEST_FILE = 2 * 2**20
+#: No more of a line is looked at, so that a minified file costs little.
+_LONGEST_LINE = 400
 _TOPICS = ("xla", "pjrt", "jax", "cuda", "libtpu", "tensorflow")
 #: Files that record the past, or that another tool writes.
 _RECORDS = re.compile(
@@ -54,12 +56,11 @@ class Span:
     @property
     def before(self) -> str:
         """What its line has before it."""
-        return self.whole[self.whole.rfind("\n", 0, self.start) + 1 : self.start]
+        return self._reach_back(1).rpartition("\n")[2]
 
     @property
     def after(self) -> str:
-        end = self.whole.find("\n", self.end)
-        return self.whole[self.end : end if end >= 0 else None]
+        return self.whole[self.end : self.end + _LONGEST_LINE].partition("\n")[0]
 
     @property
     def line(self) -> Line:
@@ -76,9 +77,12 @@ class Span:
 
     def context(self, above: int, below: int = 0) -> str:
         """Its line, with some of the lines around it."""
-        earlier = self.whole[: self.start].rsplit("\n", above + 1)[-above - 1 :]
-        later = self.whole[self.start :].split("\n", below + 1)[: below + 1]
-        return "\n".join(earlier) + "\n".join(later)
+        earlier = self._reach_back(above + 1).split("\n")[-above - 1 :]
+        later = self.whole[self.start : self.end + (below + 1) * _LONGEST_LINE].split("\n")
+        return "\n".join(earlier) + "\n".join(later[: below + 1])
+
+    def _reach_back(self, lines: int) -> str:
+        return self.whole[max(self.start - lines * _LONGEST_LINE, 0) : self.start]
 
 
 @dataclass
