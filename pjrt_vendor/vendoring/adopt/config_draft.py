@@ -83,7 +83,7 @@ class ConfigDraft:
 
     def writes(self, findings: Sequence[Finding]) -> dict[str, bytes | None]:
         text = self.text(findings)
-        if text == self._original:
+        if self._original is not None and text.split() == self._original.split():
             return {}
         return {self.name: (text.replace("\n", "\r\n") if self._uses_crlf else text).encode()}
 
