@@ -13,8 +13,10 @@ import pytest
 from pjrt_vendor.cuda.gpu import runs_on
 from pjrt_vendor.diagnose.binary import Binary
 from pjrt_vendor.diagnose.doctor.machine import check_machine
-from pjrt_vendor.diagnose.host import nvidia
+from pjrt_vendor.diagnose.doctor.toolchain import check_toolchain
+from pjrt_vendor.diagnose.host import cuda_compiler, nvidia
 from pjrt_vendor.diagnose.host.system import System, this_system
+from pjrt_vendor.diagnose.target import Target
 from tests.support import material
 from tests.support import tiny_plugins as tiny
 from tests.support.tiny_plugins import checks_of, needs_linux_x86
@@ -234,17 +236,20 @@ def test_without_a_gpu_the_cuda_plugin_is_not_downloaded(workspace, standin):
 
 
 @needs_linux_x86
-def test_what_compiling_for_cuda_needs(workspace, tmp_path):
+def test_what_compiling_for_cuda_needs(workspace, tmp_path, monkeypatch):
     with_gpus(workspace, "8.0, 580.65.06")
     path = tiny.cuda_plugin(workspace.root / "p.so")
     wheel = tiny.empty_venv(tmp_path / "venv") / "nvidia/cuda_nvcc"
     workspace.env["VIRTUAL_ENV"] = str(tmp_path / "venv")
-    if not (shutil.which("ptxas") or Path("/usr/local/cuda").exists()):
-        compiler = checks_of(workspace, path)["compiler"]
-        assert compiler["status"] == "warn"
-        assert "no ptxas" in compiler["detail"]
-        assert "no libdevice" in compiler["detail"]
-        assert compiler["hint"] == 'Run `pip install "nvidia-cuda-nvcc-cu12==12.*"`.'
+    with monkeypatch.context() as bare:
+        # This machine may have a toolkit of its own.
+        bare.setattr(cuda_compiler, "_SYSTEM_ROOTS", ())
+        bare.setattr(os, "environ", {"PATH": str(tmp_path)})
+        [missing] = check_toolchain(Target("p", path, "cuda"))
+    assert missing.status == "warn"
+    assert "no ptxas" in missing.detail
+    assert "no libdevice" in missing.detail
+    assert missing.hint == 'Run `pip install "nvidia-cuda-nvcc-cu12==12.*"`.'
 
     workspace.write(wheel / "nvvm/libdevice/libdevice.10.bc", "")
     for version, status in {"11.8.89": "warn", "12.8.93": "ok"}.items():

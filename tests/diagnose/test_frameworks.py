@@ -51,8 +51,8 @@ def test_doctor_names_each_function_that_jax_cannot_do_without(workspace):
     """A seeded sample. With JUDGE_ALL set, as by `make test-jax`, every function."""
     names = function_names(header())
     if not os.environ.get("JUDGE_ALL"):
-        chosen = random.Random(0).sample(names, 6)
-        names = ["PJRT_Plugin_Attributes", "PJRT_Client_AddressableMemories", *chosen]
+        known = ["PJRT_Plugin_Attributes", "PJRT_Client_AddressableMemories", "PJRT_Buffer_Memory"]
+        names = [*known, *random.Random(0).sample(names, 5)]
     plugin = altered_plugin(workspace.root)
     verdicts = ask_jax(plugin, ["none", *names])
     assert verdicts.pop("none") == "works"
