@@ -158,7 +158,8 @@ def test_uses_are_found_and_lookalikes_are_not(world, workspace):
     saved = "// PJRT_Old\r\nPJRT_Old* f;\r\n"
     workspace.write("wide.cc", codecs.BOM_UTF16_LE + saved.encode("utf-16-le"))
     workspace.write("MARKED.CC", codecs.BOM_UTF8 + saved.encode())
-    expected |= {(path, 2, "PJRT_Old* f;") for path in ("wide.cc", "MARKED.CC")}
+    workspace.write("mac.cc", saved.replace("\n", ""))
+    expected |= {(path, 2, "PJRT_Old* f;") for path in ("wide.cc", "MARKED.CC", "mac.cc")}
     workspace.write("binary.o", b"\x7fELF\0\0\0 PJRT_Old ")
     workspace.write("damaged.cc", codecs.BOM_UTF16_LE + b"PJRT_Old\xd8")
 

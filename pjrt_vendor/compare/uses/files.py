@@ -131,7 +131,7 @@ def _read_text(path: Path) -> bytes:
 
 def _source_file(path: str, data: bytes) -> Iterator[SourceFile]:
     try:
-        text = decode(data)
+        text = decode(data).replace("\r", "\n")
     except UnicodeDecodeError:
         return
     if "\0" not in text and not _GENERATED.search(text, 0, 2000):
