@@ -1,8 +1,11 @@
 """Stop work that nobody waits for any more: a background thread, or a child process."""
 
 import contextlib
-import subprocess
 import threading
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 _thread = threading.local()
 
@@ -22,8 +25,10 @@ def pause(seconds: float = 0) -> None:
         raise CancelledError
 
 
-def stop_process_tree(process: subprocess.Popen[bytes]) -> None:
+def stop_process_tree(process: "Popen[bytes]") -> None:
     """End a program and all that it started."""
+    import subprocess
+
     import psutil
 
     family = []

@@ -1,16 +1,17 @@
 """Run git as a child process, within limits, and leave none of its processes behind."""
 
 import os
-import subprocess
-import tempfile
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from pjrt_vendor.core.cancellation import pause, stop_process_tree
 from pjrt_vendor.core.errors import OutsideError
+
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 OUTPUT_LIMIT = 500_000_000
 MESSAGE_LIMIT = 20_000_000
@@ -37,6 +38,10 @@ def run_git(
     stall_seconds: float = float("inf"),
 ) -> GitResult:
     """Run git to its end. `env` adds to our environment, and None there removes a variable."""
+    # Plain `check` imports this module and seldom runs git, so it is spared these.
+    import subprocess
+    import tempfile
+
     pause()
     # Callers tell git's failures apart by their English wording.
     variables = {**os.environ, "LC_ALL": "C", "LANGUAGE": "C", **(env or {})}
@@ -73,9 +78,7 @@ def run_git(
         return GitResult(process.wait(), out.read(), err.read().decode(errors="replace").strip())
 
 
-def _watch(
-    process: subprocess.Popen[bytes], out: IO[bytes], err: IO[bytes], stall_seconds: float
-) -> None:
+def _watch(process: "Popen[bytes]", out: IO[bytes], err: IO[bytes], stall_seconds: float) -> None:
     """Return when git has ended. Raise if it stalls or floods, or this thread is cancelled."""
     # `Popen.wait` with a timeout would notice the end up to 50 ms late; joining a thread does not.
     waiter = threading.Thread(target=process.wait, daemon=True)
