@@ -15,8 +15,8 @@ class Spelling:
 
     word: str
     #: As a `member` of one of `owners`; in the `scope` of one, such as a namespace; in the
-    #: `definition` of a struct; or `anywhere`.
-    place: Literal["member", "scope", "definition", "anywhere"]
+    #: `definition` of a struct; in a `reference`, which is any other place; or `anywhere`.
+    place: Literal["member", "scope", "definition", "reference", "anywhere"]
     owners: tuple[str, ...] = ()
     #: Set when only reading the field breaks, or only assigning to it.
     access: Literal["read", "write"] | None = None

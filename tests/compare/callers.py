@@ -81,7 +81,7 @@ class Compiler:
                     caller.append(f"void f{next(n)}({struct}& a, {type_} v) {{ a.{name} = v; }}")
                 read = f"{type_ or 'auto'} v = args->{name};"
                 implementer.append(f"void f{next(n)}({struct}* args) {{ {read} }}")
-        for name in sorted(set(re.findall(r"typedef struct (PJRT_\w+) \1;", self.c_code))):
+        for name in sorted(set(re.findall(r"struct (PJRT_\w+)(?: \1)?;", self.c_code))):
             if f"struct {name} {{" not in self.c_code:
                 implementer.append(f"struct {name} {{ int mine; }};")
         files = {"caller.cc": caller, "implementer.cc": implementer, "ffi.cc": self._ffi_user(n)}

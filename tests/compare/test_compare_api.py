@@ -187,3 +187,15 @@ def test_an_extension_may_include_cxx():
     text = '#include "xla/client.h"\nstruct PJRT_Send { const xla::Key* keys; %s };'
     old, new = (files | {"xla/a_extension.h": (text % more).encode()} for more in ("", "int n;"))
     assert "added field PJRT_Send.n" in grades(changes_of(old, new))
+
+
+@pytest.mark.parametrize(
+    ("new", "expected"),
+    [
+        ("", {"removed type PJRT_Later": SOURCE}),
+        ("struct PJRT_Later { int a; };", {"changed struct PJRT_Later": SOURCE}),
+        ("typedef struct PJRT_Later PJRT_Later;", {}),
+    ],
+)
+def test_a_struct_that_was_only_announced(new, expected):
+    assert grades(changes_of({API: b"struct PJRT_Later;"}, {API: new.encode()})) == expected

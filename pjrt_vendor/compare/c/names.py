@@ -41,6 +41,9 @@ class _Side:
         self.keys = {key.split()[-1]: key for key in header.declarations}
         self.keys |= {key.split()[-1]: key for key in header.declarations if " " in key}
         self.texts = {name: header.declarations[key].text for name, key in self.keys.items()}
+        announced = {name: tag for name, tag in header.tags.items() if name not in self.keys}
+        self.keys |= announced
+        self.texts |= announced
         self.texts |= {name: found.text for name, found in header.enumerators.items()}
         self.texts |= {name: header.expand(name) for name in header.macros}
         #: PJRT's functions are function types with a slot in a table: its name, and the offset.
@@ -67,7 +70,7 @@ class _Side:
         return Counter(word for text in texts for word in set(re.findall(r"\w+", text)))
 
     def definition(self, name: str) -> Type:
-        return self.header.definition(self.keys[name]) or Named(name)
+        return self.header.definition(self.keys[name]) or Named(self.keys[name])
 
     def value(self, name: str) -> int | None:
         header = self.header
@@ -226,7 +229,11 @@ class _HeaderComparison:
             parts = [value for value, _ in definition.values if value not in shared]
         self._covered.update(parts)
         breaks: tuple[Break, ...] = ("source", "abi") if what == "function" else ("source",)
-        return change(kind, what, name, detail, breaks * (kind == "removed"), self._gone(*parts))
+        found = change(kind, what, name, detail, breaks * (kind == "removed"), self._gone(*parts))
+        if definition == Named(f"struct {name}"):
+            # A plugin's own definition of an opaque struct outlives upstream's mention of it.
+            return replace(found, identifiers=(), spellings=(Spelling(name, "reference"),))
+        return found
 
     def _struct(self, name: str) -> list[Change]:
         sides = (self._old, self._new)

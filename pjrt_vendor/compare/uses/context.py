@@ -69,9 +69,10 @@ def means_it(spelling: Spelling, code: str, start: int, end: int) -> bool:
     if spelling.place == "anywhere":
         return True
     before = code[max(start - 120, 0) : start]
-    if spelling.place == "definition":
+    if spelling.place in ("definition", "reference"):
         opens = re.compile(r"\s*(?:final\s*)?(?:\{|:(?!:))").match(code, end)
-        return bool(opens and re.search(r"\b(?:struct|class)\s+$", before))
+        defines = bool(opens and re.search(r"\b(?:struct|class)\s+$", before))
+        return defines == (spelling.place == "definition")
     if not _lines_naming(spelling.owners, code):
         return False
     qualifier = _QUALIFIER.search(before)

@@ -61,7 +61,8 @@ class Header:
         self.declarations: dict[str, Declaration] = {}
         self.enumerators: dict[str, Declaration] = {}
         self.typedefs: set[str] = set()
-        self._tags: dict[str, str] = {}
+        #: Each tag by its bare name, even one that is only announced, as in `struct point;`.
+        self.tags: dict[str, str] = {}
         self._read: dict[str, DeclarationReader] = {}
         for path, stretches in groupby(self._preprocessor.code, key=lambda stretch: stretch[0]):
             for text in split(path, " ".join(code for _, code in stretches)):
@@ -76,12 +77,12 @@ class Header:
         if found.is_typedef:
             self.typedefs.update(found.names)
         elif re.fullmatch(r"struct \w+", declaration.text):
-            self._tags[declaration.text.split()[1]] = declaration.text
-        self._tags.update({tag.split()[1]: tag for tag in found.tags})
+            self.tags[declaration.text.split()[1]] = declaration.text
+        self.tags.update({tag.split()[1]: tag for tag in found.tags})
 
     def type_name(self, word: str) -> str:
         """Some of XLA's C headers use a bare tag as a type, which only C++ allows."""
-        return word if word in self.typedefs else self._tags.get(word, word)
+        return word if word in self.typedefs else self.tags.get(word, word)
 
     def definition(self, name: str) -> Type | None:
         """What a typedef, function or tag is. None for a primitive or an opaque struct."""
@@ -178,7 +179,7 @@ class Header:
             for word in set(re.findall(r"\w+", text))
             if word in self.typedefs
             or word in _STANDARD_TYPEDEFS
-            or (word in self._tags and word not in self.declarations)
+            or (word in self.tags and word not in self.declarations)
         ]
         # A pointer needs no more than a name, so it may point into a header that is not at hand.
         types += set(_POINTEE.findall(text)).difference(types, _KEYWORDS, self.enumerators)
