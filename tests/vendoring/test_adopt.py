@@ -1,5 +1,6 @@
 """`init --adopt`: finding the copies, and the commit that they came from."""
 
+import os
 import posixpath
 
 import pytest
@@ -111,6 +112,8 @@ def test_installed_packages_are_not_the_projects_own(unconfigured, workspace, in
 
 @pytest.mark.parametrize("as_url", [True, False])
 def test_a_shallow_source_says_that_its_history_is_cut(unconfigured, workspace, tmp_path, as_url):
+    if as_url and os.environ.get("TEST_PROGRAM"):
+        pytest.skip("in older releases, this fetch starts more git processes without end")
     clone = tmp_path / "shallow"
     git(tmp_path, "clone", "--quiet", "--depth=1", unconfigured.xla.url, clone)
     workspace.env["PJRT_VENDOR_SOURCE_URL"] = clone.as_uri() if as_url else str(clone)
