@@ -8,6 +8,7 @@ from pjrt_vendor.parsers.c.header import Header
 from pjrt_vendor.parsers.c.types import Function, Named, Pointer, Record
 from pjrt_vendor.parsers.errors import UnreadableHeaderError
 from pjrt_vendor.project.config.bindings import Bindings
+from pjrt_vendor.project.values import fill_command
 from pjrt_vendor.upstream.snapshot import API_HEADER
 
 _C_SUFFIXES = (".h", ".hh", ".hpp", ".c", ".cc", ".cpp")
@@ -21,7 +22,9 @@ def generate(settings: Bindings, inputs: Inputs, session: Session) -> Generated:
             hint=f'Add "{API_HEADER}" to `files` under [headers].',
         )
     names = _function_names(Header(inputs.headers, [API_HEADER]))
-    text = "".join(fill(settings.line, {**inputs.values, "name": name}) + "\n" for name in names)
+    values = {**inputs.values, "name": "{name}"}
+    (line,) = fill_command([settings.line], values, title=settings.title, session=session)
+    text = "".join(fill(line, {"name": name}) + "\n" for name in names)
     preamble = _C_PREAMBLE if settings.into.lower().endswith(_C_SUFFIXES) else ""
     return Generated({settings.into: (preamble + text).encode()})
 

@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from pjrt_vendor.core.errors import did_you_mean
@@ -74,17 +74,23 @@ def integrity_of(sha256: str) -> str:
     return f"sha256-{base64.b64encode(bytes.fromhex(sha256)).decode()}"
 
 
+def names_in_command(words: Iterable[str]) -> list[str]:
+    """The names that `fill_command` would look up, each once."""
+    matches = (match for word in words for match in PLACEHOLDER.finditer(word))
+    return list(dict.fromkeys(match[1] for match in matches if not _is_programs_own(match)))
+
+
 def fill_command(
     words: Sequence[str], values: Mapping[str, str], *, title: str, session: Session
 ) -> list[str]:
     """Fill the values into a user's command, and warn of each `{word}` that is left.
 
-    Such a word is no error, since it may be the program's own syntax, as `${HOME}` and `a{2}` are.
+    Such a word is no error, since it may be the program's own syntax.
     """
     unknown: dict[str, None] = {}
 
     def filled(match: re.Match[str]) -> str:
-        if match.string.endswith("$", 0, match.start()) or match[1].isdigit():
+        if _is_programs_own(match):
             return match[0]
         if match[1] not in values:
             unknown[match[1]] = None
@@ -96,3 +102,10 @@ def fill_command(
         hint = "" if name in VALUE_NAMES else did_you_mean(name, values)
         session.warn(f"{title}: {{{name}}} {why}, so it is passed on as it is. {hint}".strip())
     return command
+
+
+def _is_programs_own(match: re.Match[str]) -> bool:
+    """Whether the braces are those of a shell's `${x}`, a template's `{{x}}` or a regex's `{2}`."""
+    before, after = match.string[: match.start()], match.string[match.end() :]
+    is_doubled = before.endswith("{") and after.startswith("}")
+    return before.endswith("$") or is_doubled or match[1].isdigit()

@@ -27,6 +27,7 @@ class Catalog:
         self.name = self._repository.name
         self._xla_urls = [url for url in (project.source_url, settings.fork_url) if url]
         self._cuda_wheel = cuda_wheel(project.config)
+        self._is_default = not project.config.tracks_releases
         self._session = session
         self._tags: dict[str, Tag] | None = None
         self._releases: dict[str, Release] = {}
@@ -96,11 +97,10 @@ class Catalog:
     def get(self, name: str) -> Release:
         if release := self.find(name):
             return release
-        raise UsageError(
-            f"{self.name} has no release {name!r}",
-            hint=f"{did_you_mean(name, self._list())} `pjrt-vendor releases` lists them.".strip(),
-            code="unknown-release",
-        )
+        hint = f"{did_you_mean(name, self._list())} `pjrt-vendor releases` lists them.".strip()
+        if self._is_default:
+            hint += " For JAX's releases or anyone else's, set `kind` in [releases]."
+        raise UsageError(f"{self.name} has no release {name!r}", hint=hint, code="unknown-release")
 
     def has_read(self, tag: str) -> bool:
         """Whether `get(tag)` would cost nothing."""
@@ -113,7 +113,10 @@ class Catalog:
         hint = f"To name the commit yourself: `pjrt-vendor upgrade --release {tag} --commit REV`."
         if self._settings.commit_file:
             problem += f": found no 40-digit id in {self._settings.commit_file}"
-            hint = f"Check `commit_file` and `commit_pattern` in [releases].\n{hint}"
+            hint = (
+                "Check `commit_file` and `commit_pattern` in [releases], or set `tags` so that it "
+                f"leaves this tag out.\n{hint}"
+            )
         raise UsageError(problem, hint=hint, code="unknown-release")
 
     def _list(self) -> dict[str, Tag]:

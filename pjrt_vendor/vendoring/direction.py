@@ -13,11 +13,23 @@ from pjrt_vendor.upstream.snapshot import Upstream
 
 def is_downgrade(upstream: Upstream, catalog: Catalog, lock: Lock, old: Pin, new: Pin) -> bool:
     if old.commit and new.commit and old.commit != new.commit:
-        return bool(moves_back(upstream, lock, old.commit, new.commit))
+        by_release = is_earlier_release(catalog, old, new)
+        return bool(moves_back(upstream, lock, old.commit, new.commit, by_release))
     if not (old.release and new.release) or old.release == new.release:
         return False
     tags = catalog.list_tags()
     return new.release in tags and old.release in tags[: tags.index(new.release)]
+
+
+def is_earlier_release(catalog: Catalog, old: Pin, new: Pin) -> bool | None:
+    """Whether `new` was released before `old`. None unless each is a release at its own commit."""
+    if not (old.release and new.release):
+        return None
+    with suppress(OutsideError):
+        newest_first = [Pin(commit, tag) for tag, commit in catalog.list_commits().items()]
+        if old in newest_first and new in newest_first:
+            return newest_first.index(new) > newest_first.index(old)
+    return None
 
 
 def releases_between(upstream: Upstream, catalog: Catalog, good: Pin, bad: Pin) -> list[Pin]:
@@ -37,26 +49,31 @@ def releases_between(upstream: Upstream, catalog: Catalog, good: Pin, bad: Pin) 
     return [p for p, time in dated if (ends[0] or time > first) and (ends[1] or time < last)]
 
 
-def moves_back(upstream: Upstream, lock: Lock, old: str, new: str) -> bool | None:
+def moves_back(
+    upstream: Upstream, lock: Lock, old: str, new: str, by_release: bool | None
+) -> bool | None:
     """Whether commit `new` has older files than `old`, or None if that cannot be told.
 
     Dates and API versions cost nothing more to read, and also order commits of different forks.
     The history is fetched only when they disagree, as after a revert or a late cherry-pick.
+    The order of the two releases, if known, stands in for API versions that are equal.
     """
     if old == new:
         return False
     after, before = _api_version(upstream, lock, new), _api_version(upstream, lock, old)
-    by_api = api_order(after) < api_order(before) if before and after and before != after else None
+    by_version = by_release
+    if before and after and before != after:
+        by_version = api_order(after) < api_order(before)
     with suppress(OutsideError):
         times = upstream.commit_times({old, new})
         if len(times) == 2:
             by_date = times[new] < times[old]
-            if times[new] != times[old] and by_api in (None, by_date):
+            if times[new] != times[old] and by_version in (None, by_date):
                 return by_date
             if is_ancestor(upstream, old, new):
                 return False
-            return is_ancestor(upstream, new, old) or bool(by_api)
-    return by_api
+            return is_ancestor(upstream, new, old) or bool(by_version)
+    return by_version
 
 
 def api_order(version: str) -> list[int]:

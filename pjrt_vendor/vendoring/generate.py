@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 from pjrt_vendor.bindings import Inputs, generator_for
 from pjrt_vendor.core.hashing import has_hash, sha256
-from pjrt_vendor.core.placeholders import names_in
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.project.config.bindings import KINDS, Bindings
 from pjrt_vendor.project.fingerprint import fingerprint
 from pjrt_vendor.project.lock import LockedBindings
 from pjrt_vendor.project.project import Project
+from pjrt_vendor.project.values import names_in_command
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def _inputs_hash(settings: Bindings, inputs: Inputs) -> str:
     parts = [settings, *(getattr(inputs, name) for name in KINDS[settings.kind].reads)]
     # `{stem}` counts too: a lock may date from when it was passed on unfilled.
     known = {**inputs.values, "stem": ""}
-    used = {name: known[name] for name in names_in(settings.templates) if name in known}
+    used = {name: known[name] for name in names_in_command(settings.templates) if name in known}
     return fingerprint([*parts, used] if used else parts)
 
 

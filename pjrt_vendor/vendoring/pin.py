@@ -28,6 +28,12 @@ class Pins:
 
     def choose(self, revision: str | None, tag: str | None) -> Pin:
         """The pin to upgrade to. With neither a revision nor a tag, the latest, or the lock's."""
+        if tag and self._follows_only_a_branch:
+            raise UsageError(
+                "this project follows a branch, and no releases",
+                hint="Use --latest or --commit, or add [releases] to the config.",
+                code="unknown-release",
+            )
         commit, old = self.resolve(revision) if revision else None, self.project.lock.pin
         if commit or tag:
             pin = self._pin_of(commit, tag)
@@ -45,7 +51,10 @@ class Pins:
         config, lock = self.project.config, self.project.lock
         if self._follows_only_a_branch:
             return Pin(lock.commit, None)
-        if not (config.tracks_releases and lock.commit and self._is_new("plugins", "releases")):
+        # A value such as `{plugins.cpu.linux-arm64.url}` is a need too.
+        uses_plugins = any(name.startswith("plugins.") for name in config.value_names)
+        tables = ("plugins", "releases", *(("bump", "bindings") if uses_plugins else ()))
+        if not (config.tracks_releases and lock.commit and self._is_new(*tables)):
             return lock.pin
         if tag := self._locked_release() or self.release_or_warning(lock.commit):
             with suppress(OutsideError):  # A warning is no reason to need the network.
@@ -106,8 +115,9 @@ class Pins:
     def warn_of_mismatch(self, commit: str, tag: str) -> None:
         built_from = self.catalog.get(tag).commit
         if built_from and built_from != commit:
+            ours = "the vendored files are from" if self.project.config.file_sets else "the pin is"
             self.session.warn(
-                f"the vendored files are from commit {commit[:7]}, "
+                f"{ours} commit {commit[:7]}, "
                 f"but the plugins of {tag} were built from {built_from[:7]}"
             )
 
@@ -190,14 +200,18 @@ class Pins:
         if self.project.config.tracks_releases and lock.commit and lock.release != best:
             command = f"pjrt-vendor upgrade --commit {lock.commit[:7]} --release {best}"
             advice += f" To move only the release, run `{command}`."
-        return None if self._is_behind_pin(self._commit_of(best), best, advice) else best
+        commit = self._commit_of(best)
+        by_release = direction.is_earlier_release(self.catalog, lock.pin, Pin(commit, best))
+        return None if self._is_behind_pin(commit, best, advice, by_release) else best
 
-    def _is_behind_pin(self, commit: str, name: str, advice: str = "") -> bool:
+    def _is_behind_pin(
+        self, commit: str, name: str, advice: str = "", by_release: bool | None = None
+    ) -> bool:
         """Whether `--latest` would move files backwards by taking `commit`, which it then says."""
         lock = self.project.lock
         if lock.commit is None:
             return False
-        is_behind = direction.moves_back(self.upstream, lock, lock.commit, commit)
+        is_behind = direction.moves_back(self.upstream, lock, lock.commit, commit, by_release)
         if is_behind:
             self.session.warn(
                 f"staying on {lock.commit[:7]}, which is newer than {name} ({commit[:7]}): "

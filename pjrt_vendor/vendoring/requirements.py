@@ -1,7 +1,7 @@
 """Whether a release has the platforms and GPUs that the config asks for."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pjrt_vendor.artifacts.locking import missing_assets
 from pjrt_vendor.core.errors import FindingError
@@ -13,6 +13,7 @@ from pjrt_vendor.project.tags import version_of
 from pjrt_vendor.releases.catalog import Catalog
 from pjrt_vendor.releases.plugins import release_of, wheel_of
 from pjrt_vendor.releases.release import Release
+from pjrt_vendor.vendoring.values import plugin_values
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Shortfall:
 
 def shortfalls(project: Project, catalog: Catalog, session: Session, tag: str) -> list[Shortfall]:
     """What the project would miss with `tag` as its release."""
+    project = _with_named_platforms(project)
     config = project.config
     found: list[Shortfall] = []
     for plugin in config.plugins.values():
@@ -70,8 +72,20 @@ def enforce(
         if shortfall not in unmet:
             session.warn(str(shortfall))
     if unmet:
-        hint = _ways_forward(project, catalog, session, unmet)
+        hint = _ways_forward(_with_named_platforms(project), catalog, session, unmet)
         raise FindingError("\n".join(map(str, unmet)), hint=hint, code="requirement")
+
+
+def _with_named_platforms(project: Project) -> Project:
+    """A plugin with no `platforms` needs those whose URL or hash a bump or a command uses."""
+    plugins = dict(project.config.plugins)
+    used = plugin_values(project.config, project.config.value_names)
+    for name, plugin in project.config.plugins.items():
+        named = {value.platform for value in used if value.plugin == name and value.platform}
+        if named and not plugin.platforms:
+            platforms = tuple(sorted({*named, *plugin.platform_sources}))
+            plugins[name] = replace(plugin, platforms=platforms)
+    return replace(project, config=replace(project.config, plugins=plugins))
 
 
 def _release_for(

@@ -20,9 +20,14 @@ from pjrt_vendor.core.session import Session
 from pjrt_vendor.project.config import Config
 from pjrt_vendor.project.config.source import Source, github_page
 from pjrt_vendor.project.fingerprint import section_hashes
-from pjrt_vendor.project.lock import Lock, Pin
+from pjrt_vendor.project.lock import LOCK_NAME, Lock, Pin
 from pjrt_vendor.project.project import Project
-from pjrt_vendor.project.values import VALUE_NAMES, PluginValue, parse_plugin_value
+from pjrt_vendor.project.values import (
+    VALUE_NAMES,
+    PluginValue,
+    names_in_command,
+    parse_plugin_value,
+)
 from pjrt_vendor.releases.catalog import Catalog
 from pjrt_vendor.releases.cuda import cuda_versions
 from pjrt_vendor.releases.plugins import cuda_release, release_of
@@ -34,20 +39,21 @@ def lock_at(
     project: Project, upstream: Upstream, catalog: Catalog, session: Session, pin: Pin
 ) -> Lock:
     """The project's lock with the versions, plugins and values of `pin`, and the old files."""
-    config = project.config
-    names = names_in(config.templates)
+    config, names = project.config, project.config.value_names
     lock = _with_versions(project, upstream, catalog, session, pin, names)
     lock = replace(lock, plugins=lock_plugins(replace(project, lock=lock), session))
-    lock = _with_plugin_values(replace(project, lock=lock), _plugin_values(config, names), session)
-    if not config.has_manifest:
-        return lock
-    moved = replace(project, lock=lock)
-    hashes = [
-        PluginValue(name, platform, "sha256")
-        for name, plugin in config.plugins.items()
-        for platform in known_platforms(moved, plugin)
-    ]
-    return _with_plugin_values(moved, hashes, session)
+    lock = _with_plugin_values(replace(project, lock=lock), plugin_values(config, names), session)
+    if config.has_manifest:
+        moved = replace(project, lock=lock)
+        listed = [
+            PluginValue(name, platform, fact)
+            for name, plugin in config.plugins.items()
+            for platform in known_platforms(moved, plugin)
+            for fact in ("url", "sha256")
+        ]
+        lock = _with_plugin_values(moved, listed, session)
+    _warn_of_hashes_from_another_url(project.lock, lock, session)
+    return lock
 
 
 def values_for(
@@ -59,8 +65,9 @@ def values_for(
     pin: Pin,
 ) -> dict[str, str]:
     """The values at `pin` for a command with these words. It costs nothing if they use none."""
-    names = names_in(words)
-    asked = _plugin_values(project.config, names)
+    _warn_of_words_that_became_values(project, session)
+    names = names_in_command(words)
+    asked = plugin_values(project.config, names)
     if not (asked or {*VALUE_NAMES, *project.config.values}.intersection(names)):
         return {}
     lock = _with_versions(project, upstream, catalog, session, pin, names)
@@ -75,6 +82,16 @@ def source_archive_url(source: Source, values: Mapping[str, str]) -> str | None:
     page = github_page(source.url)
     template = source.archive_url or (page and f"{page}/archive/{{commit}}.tar.gz")
     return fill(template, values) if template else None
+
+
+def plugin_values(config: Config, names: Iterable[str]) -> list[PluginValue]:
+    """Those of `names` that are values of a configured plugin, on a platform that it may have."""
+    return [
+        value
+        for value in filter(None, map(parse_plugin_value, names))
+        if (plugin := config.plugins.get(value.plugin))
+        if value.platform in ("", *(plugin.platforms or EVERY_PLATFORM))
+    ]
 
 
 def _with_versions(
@@ -129,16 +146,6 @@ def _source_archive(
     return {"source_url": label, "source_sha256": digest or hash_of_url(url, project.root, session)}
 
 
-def _plugin_values(config: Config, names: Iterable[str]) -> list[PluginValue]:
-    """Those of `names` that are values of a configured plugin, on a platform that it may have."""
-    return [
-        value
-        for value in filter(None, map(parse_plugin_value, names))
-        if (plugin := config.plugins.get(value.plugin))
-        if value.platform in ("", *(plugin.platforms or EVERY_PLATFORM))
-    ]
-
-
 def _with_plugin_values(project: Project, asked: Iterable[PluginValue], session: Session) -> Lock:
     """The lock with what is asked: a release or URL among its values, a hash in its plugins."""
     lock = project.lock
@@ -158,3 +165,38 @@ def _with_plugin_values(project: Project, asked: Iterable[PluginValue], session:
         if text:
             lock = replace(lock, values={**lock.values, value.name: text})
     return lock
+
+
+def _warn_of_hashes_from_another_url(old: Lock, new: Lock, session: Session) -> None:
+    """A release's hash outlives a change of its URL, which is right only for a mirror."""
+    for name, entries in new.plugins.items():
+        for platform, entry in entries.items():
+            key = PluginValue(name, platform, "url").name
+            before, after = old.values.get(key), new.values.get(key)
+            has_moved = before and after and before != after
+            if has_moved and entry.sha256 and entry == old.plugins.get(name, {}).get(platform):
+                session.warn(
+                    f"{name} for {platform} has a new URL, and keeps its locked hash. Unless the "
+                    f"file there is a copy, delete [plugins.{name}.{platform}] from {LOCK_NAME} "
+                    "and run `pjrt-vendor sync`."
+                )
+
+
+def _warn_of_words_that_became_values(project: Project, session: Session) -> None:
+    """A lock with no seal is from a pjrt-vendor that passed `{release}` on to the program."""
+    config, lock = project.config, project.lock
+    if lock.seal:
+        return
+    commands = {
+        "bindings": [word for settings in config.bindings for word in settings.templates],
+        "validate": [word for rule in config.validations for word in rule.command],
+    }
+    for table, words in commands.items():
+        if lock.config.get(table) != section_hashes(config).get(table):
+            continue
+        for name in filter(VALUE_NAMES.__contains__, names_in_command(words)):
+            session.warn(
+                f"[[{table}]]: {{{name}}} is now replaced by its value, where an earlier "
+                f"pjrt-vendor passed it on. If it is the program's own, write {{ {name} }}, or "
+                "use another name."
+            )

@@ -79,6 +79,21 @@ def test_history_decides_when_dates_and_api_versions_do_not(world, workspace):
         assert not pins.is_downgrade(Pin(older, None), Pin(newer, None))
 
 
+def test_latest_leaves_a_patch_release_whose_side_branch_is_dated_later(world, workspace):
+    newer = world.xla.commit({FFI: "// The same API version.\n"})
+    git(world.xla.path, "checkout", "-q", "-b", "fixes", world.second)
+    world.zml.release("v2.0.1", commit_on(world.xla, "2030-01-01T00:00:00Z", {"fix": "late"}))
+    world.zml.release("v3.0.0", newer)
+    upgrade(workspace, "--release", "v2.0.1")
+    result = upgrade(workspace, "--latest")
+    assert result["new"]["release"] == "v3.0.0"
+    assert result["downgrade"] is False
+
+    # A later release that really went back to older files is still not taken.
+    world.zml.release("v4.0.0", world.second)
+    assert upgrade(workspace, "--latest")["new"]["release"] == "v3.0.0"
+
+
 def test_releases_between_two_pins(world, workspace):
     third, loose, fourth = (world.xla.commit({"n": str(n)}) for n in range(3))
     for tag, commit in [("v2.0.1", world.second), ("v3.0.0", third), ("v10.0.0", fourth)]:

@@ -137,6 +137,7 @@ def test_a_branch_is_followed_when_asked(world, workspace, follow, when, moves):
         assert (workspace.lock["source"]["commit"] == tip) == should_move
         assert ("staying on" in outcome.err) != should_move
     assert f"main is at {tip[:7]}" in workspace.run("releases").out
+    assert "--commit" in run(workspace, "upgrade", "--release=v2.0.0", code=2)["error"]["hint"]
 
     git(world.xla.path, "branch", "r1.0", world.first)
     assert run(workspace, "diff", "r1.0", "main")["old"]["commit"] == world.first

@@ -99,7 +99,7 @@ def config_of(**releases):
         ({"url": ZML}, ZML, ZML, True),
         ({"url": "git@github.com:me/fork.git"}, "git@github.com:me/fork.git", FORK, True),
         ({"url": FORK}, "/a/clone", FORK, False),
-        ({"url": ZML}, FORK, FORK, True),
+        ({"url": ZML}, FORK, ZML, True),
         ({"url": "/a/clone"}, "/a/clone", ZML, False),
         ({"url": FORK, "download_url": ZML + ASSETS}, FORK, ZML, True),
     ],

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import sys
 
 import pytest
@@ -107,6 +108,30 @@ def test_a_held_back_plugin_has_its_own_release(published, workspace):
     assert workspace.read("pins") == "<v2.0.0 v1.0.0>\n"
 
 
+def test_a_platform_that_a_value_names_is_required(published, world, workspace):
+    world.zml.release("v3.0.0", world.second, plugins=["cpu/linux-amd64"])
+    world.zml.release("v4.0.0", world.second)  # Its build has published nothing.
+    published("[plugins.cpu]", bump("{plugins.cpu.darwin-arm64.url}"))
+    assert workspace.error("upgrade", "--release", "v3.0.0")["code"] == "requirement"
+    workspace.run("upgrade", "--latest")
+    assert f"/v2.0.0/{MAC}" in workspace.read("pins")
+    published("[plugins.cpu]", bump("{plugins.cpu.windows-amd64.url}"))
+    assert "lacks the cpu plugin for windows-amd64" in workspace.run("sync").err
+
+
+def test_a_hash_that_outlives_its_url_is_named(published, workspace, github, site):
+    published(CPU, bump("{plugins.cpu.darwin-arm64.url} {plugins.cpu.darwin-arm64.sha256}"))
+    workspace.run("upgrade", "--latest")
+    site.files[f"/v2.0.0/{MAC}"] = rebuilt = tar_gz({"./libpjrt_cpu.dylib": library(7, 9)})
+    workspace.edit("pjrt-vendor.toml", f"{github.url}/download", site.url)
+    (warning,) = workspace.run("sync", "--json").json["warnings"]
+    table = re.search(r"delete (\S+) from", warning)[1]
+    lock = workspace.read("pjrt-vendor.lock")
+    workspace.write("pjrt-vendor.lock", re.sub(rf"{re.escape(table)}\n(.+\n)+", "", lock))
+    workspace.run("sync")
+    assert workspace.read("pins") == f"<{site.url}/v2.0.0/{MAC} {sha256(rebuilt)}>\n"
+
+
 def test_a_secret_is_never_written(world, workspace, site):
     site.login = "me:s3cret"
     site.files["/p.tar.gz"] = tar_gz({"p.so": library(0, 9)})
@@ -194,13 +219,25 @@ def test_a_generator_gets_values_and_reruns_only_when_they_change(world, workspa
 
 
 def test_an_unknown_word_in_a_command_is_passed_on_with_a_warning(world, workspace):
-    words = ["{relase}", "{nccl}", "${release}", "a{2}", "{}", "{relase}"]
+    words = ["{relase}", "{nccl}", "${release}", "a{2}", "{}", "{relase}", "{{commit}}"]
+    words.append("${source_sha256}")  # As a value, it would need an `archive_url`.
     world.configure(generator(*words))
     first, second = workspace.run("upgrade", "--latest", "--json").json["warnings"]
     assert "{relase} is not a value here" in first
     assert "Did you mean release?" in first
     assert "{nccl} is not known at this pin" in second
     assert workspace.read("gen/made.txt").split() == words
+
+
+def test_a_word_that_has_become_a_value_is_named_for_an_old_lock(world, workspace):
+    world.configure('[[validate]]\ncommand = ["true", "{commit}", "${release}"]')
+    assert workspace.run("upgrade", "--latest", "--json").json["warnings"] == []
+    lock = workspace.read("pjrt-vendor.lock")
+    workspace.write("pjrt-vendor.lock", re.sub("seal = .*\n", "", lock))
+    (warning,) = workspace.run("sync", "--json").json["warnings"]
+    assert "{commit} is now replaced" in warning
+    workspace.edit("pjrt-vendor.toml", "{commit}", "{ commit }")
+    assert workspace.run("sync", "--json").json["warnings"] == []
 
 
 def test_filters_and_validations_get_values(published, world, workspace, github):

@@ -7,6 +7,7 @@ that differ from their default, so a new field needs a default, and a default mu
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from pjrt_vendor.core.placeholders import names_in
 from pjrt_vendor.project.config.bindings import Bindings, read_bindings
 from pjrt_vendor.project.config.bumps import Bump, read_bump
 from pjrt_vendor.project.config.commands import Test, Validate, read_test, read_validate
@@ -22,6 +23,7 @@ from pjrt_vendor.project.config.plugins import Plugin, PluginSource, ReleaseSour
 from pjrt_vendor.project.config.source import Releases, Source, read_releases, read_source
 from pjrt_vendor.project.config.values import UpstreamValue, read_value
 from pjrt_vendor.project.toml import Table
+from pjrt_vendor.project.values import names_in_command
 
 SECTIONS = (
     *("source", "headers", "protos", "patches", "rewrite", "copy", "values"),
@@ -59,10 +61,11 @@ class Config:
         return [word for command in commands for word in command]
 
     @property
-    def templates(self) -> list[str]:
-        """Every text whose values the lock must hold."""
+    def value_names(self) -> list[str]:
+        """The names that commands and bumps use. The lock must hold those that are values."""
         generators = [text for settings in self.bindings for text in settings.templates]
-        return [*self.early_words, *generators, *(bump.value for bump in self.bumps)]
+        in_bumps = names_in(bump.value for bump in self.bumps)
+        return list(dict.fromkeys([*names_in_command([*self.early_words, *generators]), *in_bumps]))
 
     @property
     def has_manifest(self) -> bool:

@@ -57,8 +57,8 @@ class Releases:
         """
         downloads, fork = self.download_url if self.has_download_url else "", self.fork_url
         if self.kind == "zml":
-            home = github_page(url) or github_page(self.url) or _ZML_URL
-            downloads = downloads or home + _DOWNLOADS
+            # These URLs go into files that the whole team shares, so a mirror has no say.
+            downloads = downloads or (github_page(self.url) or _ZML_URL) + _DOWNLOADS
             fork = fork or (_ZML_FORK_URL if github_page(url) else None)
         return replace(self, url=url, download_url=downloads, fork_url=fork)
 
