@@ -5,7 +5,6 @@ from pjrt_vendor.core.errors import ConfigError
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.project.config.plugins import Plugin
 from pjrt_vendor.project.project import Project
-from pjrt_vendor.releases.plugins import release_of
 
 
 def manifest_of(project: Project, session: Session) -> dict[str, object]:
@@ -47,7 +46,7 @@ def _download(
         "name": plugin.name,
         "backend": plugin.backend,
         "platform": platform,
-        "release": release_of(project.config, plugin.source_for(platform), project.lock.release),
+        "release": found.release,
         **({"wheel": found.wheel} if found.wheel else {"url": found.url}),
         "sha256": found.entry.sha256,
         "library": found.library,

@@ -136,6 +136,11 @@ def test_a_branch_is_followed_when_asked(world, workspace, follow, when, moves):
         outcome = workspace.run("upgrade", "--latest")
         assert (workspace.lock["source"]["commit"] == tip) == should_move
         assert ("staying on" in outcome.err) != should_move
+
+
+def test_other_commands_for_a_branch(world, workspace, follow):
+    follow('branch = "main"')
+    tip = latest(workspace)["commit"]
     assert f"main is at {tip[:7]}" in workspace.run("releases").out
     assert "--commit" in run(workspace, "upgrade", "--release=v2.0.0", code=2)["error"]["hint"]
 
