@@ -37,13 +37,12 @@ def main(
     answer = bisect(open_project(terminal.folder, terminal), terminal, bad, good)
     terminal.data(_as_json(answer))
     terminal.rows(((label, "bold"), text) for label, text in _findings(answer))
-    skipped = [(pin.name, reason) for pin, reason in answer.skipped.items()]
     sections = {
         "What it changes" if answer.culprit else "What they change": [
             *breaking_rows(answer.changes),
             *other_rows(answer.changes),
         ],
-        "Skipped": skipped,
+        "Skipped": _skipped(answer),
     }
     for title, rows in sections.items():
         if rows:
@@ -76,6 +75,17 @@ def _findings(answer: Answer) -> list[Row]:
     return rows
 
 
+def _skipped(answer: Answer) -> list[Row]:
+    """Many pins are skipped for one reason, which is given once."""
+    names: dict[str, list[str]] = {}
+    for each in answer.skipped:
+        names.setdefault(each.reason, []).append(each.name)
+    return [
+        (plural(len(group), "pin"), f"{', '.join(group)}: {reason}")
+        for reason, group in names.items()
+    ]
+
+
 def _shortened(rows: list[Row]) -> list[Row]:
     if len(rows) <= _MOST_LISTED:
         return rows
@@ -92,6 +102,6 @@ def _as_json(answer: Answer) -> dict[str, object]:
         "culprit": suspects[0] if answer.culprit else None,
         "suspects": suspects,
         "changes": report.as_json()["changes"],
-        "skipped": [{**asdict(pin), "reason": reason} for pin, reason in answer.skipped.items()],
+        "skipped": [{**asdict(each.pin), "reason": each.reason} for each in answer.skipped],
         "runs": answer.runs,
     }

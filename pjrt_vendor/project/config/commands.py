@@ -1,8 +1,10 @@
 """`[[validate]]` and `[[test]]`: the user's own commands that judge a pin."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from pjrt_vendor.core.placeholders import names_in
 from pjrt_vendor.project.toml import Table
 
 
@@ -23,6 +25,12 @@ class Test:
     def words(self) -> tuple[str, ...]:
         """All of its text that may hold values."""
         return (*self.command, *self.env.values())
+
+
+def plugins_under_test(tests: Iterable[Test]) -> list[str]:
+    """The plugins to fetch for the tests: those that they name with `{plugins.NAME.path}`."""
+    names = names_in(word for test in tests for word in test.words)
+    return [match[1] for name in names if (match := re.fullmatch(r"plugins\.(.+)\.path", name))]
 
 
 def read_validate(table: Table) -> Validate:

@@ -1,7 +1,8 @@
 """`bisect`: find the release, and then the XLA commit, at which the tests start to fail."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from pjrt_vendor.compare.change import Change
 from pjrt_vendor.core.errors import UsageError, VendorError
@@ -15,9 +16,15 @@ from pjrt_vendor.vendoring.diff import changes_between
 from pjrt_vendor.vendoring.drift import hand_edits
 from pjrt_vendor.vendoring.pin import Pins
 from pjrt_vendor.vendoring.trials.copy import open_copy
-from pjrt_vendor.vendoring.trials.judge import Judge, no_answer
+from pjrt_vendor.vendoring.trials.judge import Judge
 from pjrt_vendor.vendoring.trials.search import narrow
 from pjrt_vendor.vendoring.trials.trial import Trials, require_tests
+
+
+class Skipped(NamedTuple):
+    pin: Pin
+    name: str
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -32,8 +39,7 @@ class Answer:
     changes: Sequence[Change] = ()
     #: The skipped releases between `last_good` and `first_bad`.
     untested: Sequence[Pin] = ()
-    #: Every pin that was skipped, with the reason.
-    skipped: Mapping[Pin, str] = field(default_factory=dict)
+    skipped: Sequence[Skipped] = ()
     runs: int = 0
     #: Of the failure at the earliest bad pin.
     log: str = ""
@@ -54,7 +60,8 @@ def bisect(project: Project, session: Session, bad_name: str, good_name: str | N
             "`pjrt-vendor patch` saves those to vendored files"
         )
     with open_copy(project.root, session) as copy:
-        judge = Judge(Trials(project, copy, upstream, catalog, session), session)
+        trials = Trials(project, copy, upstream, catalog, session)
+        judge = Judge(trials, session)
         judge.confirm_ends(good, bad)
         is_across_releases = good.release and bad.release and good.release != bad.release
         between = pins.between(good, bad) if is_across_releases else []
@@ -64,13 +71,12 @@ def bisect(project: Project, session: Session, bad_name: str, good_name: str | N
         if answer.cause == "files":
             answer = _with_commit(answer, project, upstream, judge, session)
         judge.mention_recalled()
-    skipped = {pin: each.reason for pin, each in judge.verdicts.items() if each.kind == "skip"}
-    if len(skipped) == len(judge.verdicts):
-        raise no_answer(
-            f"no pin could be tested: {skipped[bad]}",
-            "Fix that, and search again. A patch that conflicts at most pins is better written "
-            "as a [[rewrite]].",
-        )
+    judge.require_evidence(good, bad)
+    skipped = [
+        Skipped(pin, trials.name_of(pin), verdict.reason)
+        for pin, verdict in judge.verdicts.items()
+        if verdict.kind == "skip"
+    ]
     return replace(answer, skipped=skipped, runs=judge.runs)
 
 
@@ -96,7 +102,7 @@ def _ends(pins: Pins, good_name: str | None, bad_name: str) -> tuple[Pin, Pin]:
 def _cause(project: Project, judge: Judge, good: Pin, bad: Pin) -> str:
     """Try the bad pin's files with the good pin's plugins."""
     mixed = Pin(bad.commit, good.release)
-    if mixed == bad or (mixed != good and judge.look_alike(mixed, bad)):
+    if mixed == bad:
         return "files"
     match judge.is_good(mixed):
         case False:
@@ -154,10 +160,11 @@ def _search_commits(
     found = narrow([line[0], *(c for c in line[1:-1] if c in changing), line[-1]], is_good)
     if len(found) > 2:
         return found
-    # Another commit can still be to blame, in a project that builds XLA at a bumped {commit}.
+    # Another commit can still be to blame, in a project that builds XLA at the pinned commit.
     *earlier, parent, last = line[line.index(found[0]) : line.index(found[1]) + 1]
-    if last in changing and (
-        judge.look_alike(pin(parent), pin(found[0])) or is_good(parent) is not False
-    ):
-        return [parent, last]
+    match is_good(parent):
+        case True:
+            return [parent, last]
+        case None if last in changing:
+            return [*earlier, parent, last]
     return narrow([*earlier, parent, last], is_good)

@@ -108,6 +108,18 @@ class ProjectCopy:
         self.root.mkdir(parents=True, exist_ok=True)
         self._save_index()
 
+    def counterpart(self, path: Path) -> Path | None:
+        """The place in the copy for an absolute path that leads into the user's repository."""
+        real = Path(os.path.realpath(path)) if path.is_absolute() else path
+        if not real.is_relative_to(self._tree.top) or real.is_relative_to(cache_dir().resolve()):
+            return None
+        return self.top / real.relative_to(self._tree.top)
+
+    def has_own(self, path: Path) -> bool:
+        """Whether we put this file of the copy, or one below it, there, and not a test."""
+        name = path.relative_to(self.top).as_posix()
+        return name == "." or any(f"{each}/".startswith(f"{name}/") for each in self._placed)
+
     def mark_used(self) -> None:
         """Call this after a build, which the next changes must be newer than."""
         self._index.touch()

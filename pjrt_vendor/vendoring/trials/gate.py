@@ -29,8 +29,8 @@ def with_tests(
     with open_copy(project.root, session) as copy:
         trials, verdicts = Trials(project, copy, upstream, catalog, session), Verdicts(copy)
         trial = trials.prepare(plan)
-        if plan.lock.plugins != project.lock.plugins and not trial.plugins:
-            session.note("no [[test]] names {plugins.NAME.path}, so none is given a new plugin")
+        if project.config.plugins and not trial.plugins:
+            session.note("no [[test]] names {plugins.NAME.path}, so none is given a plugin")
         runs = list(trials.run(trial))
         verdicts.remember(trial, verdict_of(runs))
         if failed := [number for number, run in enumerate(runs) if run.problem]:

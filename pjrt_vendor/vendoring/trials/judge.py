@@ -40,12 +40,12 @@ class Judge:
         if self.is_good(good) is False:
             verdict = self.verdicts[good]
             tail = logs.tail(Path(verdict.log))
-            raise no_answer(
+            raise _no_answer(
                 f"the tests already fail at {good.name}: {verdict.reason}\n{tail}".rstrip(),
                 f"Make them pass there, or name an older pin with --good.\nlog: {verdict.log}",
             )
         if self.is_good(bad):
-            raise no_answer(
+            raise _no_answer(
                 f"the tests pass at {bad.name}",
                 "There is nothing to find. Name a pin at which they fail.",
             )
@@ -53,18 +53,27 @@ class Judge:
             if self.is_good(pin) is None:
                 self._session.warn(f"{pin.name} was not tested, and is only assumed to be {kind}")
 
+    def require_evidence(self, good: Pin, bad: Pin) -> None:
+        """An answer needs a pass and a failure. Else it only shows where skipping starts."""
+        seen = {verdict.kind for verdict in self.verdicts.values()}
+        for pin, kind, verb in ((bad, "bad", "failed"), (good, "good", "passed")):
+            if kind not in seen:
+                raise _no_answer(
+                    f"the tests {verb} at no pin, and {self._trials.name_of(pin)} could not be "
+                    f"tested: {self.verdicts[pin].reason}",
+                    "Fix that, or name another pin. A patch that conflicts at most pins is "
+                    "better written as a [[rewrite]].",
+                )
+
     def is_good(self, pin: Pin) -> bool | None:
         """None if the pin cannot be built, or a test declines to judge it."""
         if pin not in self.verdicts:
             verdict = self.verdicts[pin] = self._judge(pin)
-            words = {"good": "passes", "bad": "fails", "skip": f"is skipped: {verdict.reason}"}
+            is_new = [each.reason for each in self.verdicts.values()].count(verdict.reason) == 1
+            why = f": {verdict.reason}" if is_new else " too"
+            words = {"good": "passes", "bad": "fails", "skip": f"is skipped{why}"}
             self._session.note(f"{self._trials.name_of(pin)} {words[verdict.kind]}")
         return {"good": True, "bad": False, "skip": None}[self.verdicts[pin].kind]
-
-    def look_alike(self, pin: Pin, other: Pin) -> bool:
-        """Whether the two give the tests the same files, plugins and commands."""
-        first, second = self.trial(pin), self.trial(other)
-        return bool(first and second and first.inputs == second.inputs)
 
     def trial(self, pin: Pin) -> Trial | None:
         """None if the pin cannot be built."""
@@ -97,5 +106,5 @@ class Judge:
         return verdict
 
 
-def no_answer(message: str, hint: str) -> FindingError:
+def _no_answer(message: str, hint: str) -> FindingError:
     return FindingError(message, hint=hint, code="no-answer")

@@ -1,25 +1,23 @@
 """Work out the project at a pin, and run its tests on that in the copy."""
 
 import json
-import os
 import re
 import shlex
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pjrt_vendor.artifacts.fetch import FetchedPlugin, fetch_plugin
+from pjrt_vendor.artifacts.fetch import FetchedPlugin, fetch_plugin, select
+from pjrt_vendor.artifacts.sources import Origin, find_origin
 from pjrt_vendor.core import logs
-from pjrt_vendor.core.cache import cache_dir
-from pjrt_vendor.core.errors import ConfigError, FindingError, OutsideError
+from pjrt_vendor.core.errors import ConfigError, OutsideError
 from pjrt_vendor.core.hashing import sha256
-from pjrt_vendor.core.placeholders import names_in
+from pjrt_vendor.core.platforms import host_platform
 from pjrt_vendor.core.process import LimitError, run_logged
 from pjrt_vendor.core.session import Advance, Session
-from pjrt_vendor.diagnose.host.libraries import plugin_variables
-from pjrt_vendor.project.config.commands import Test
+from pjrt_vendor.project.config.commands import Test, plugins_under_test
 from pjrt_vendor.project.lock import LOCK_NAME, Pin
 from pjrt_vendor.project.project import Project
 from pjrt_vendor.project.values import fill_command
@@ -28,7 +26,7 @@ from pjrt_vendor.upstream.snapshot import Upstream
 from pjrt_vendor.vendoring import pipeline
 from pjrt_vendor.vendoring.plan import Plan
 from pjrt_vendor.vendoring.trials.copy import Changes, ProjectCopy
-from pjrt_vendor.vendoring.trials.work_tree import GIT_LOCATIONS
+from pjrt_vendor.vendoring.trials.environment import environment_of
 from pjrt_vendor.vendoring.values import values_for
 
 
@@ -50,7 +48,7 @@ class Trial:
     #: With their values filled in.
     tests: Sequence[Test]
     plugins: Sequence[FetchedPlugin]
-    #: A hash of all but the lock and the patches. Pins that share it look the same to a build.
+    #: A hash of the files, plugins and commands, under which the result is kept.
     inputs: str
 
     @property
@@ -88,12 +86,13 @@ class Trials:
     ) -> None:
         self.project, self.copy = project, copy
         self._upstream, self._catalog, self._session = upstream, catalog, _Unrepeated(session)
+        self._fetched: list[tuple[Origin, FetchedPlugin]] = []
 
     def name_of(self, pin: Pin) -> str:
-        """Like `Pin.name`, but never as if a release were built from another commit."""
+        """Like `Pin.name`, but a search's mix of files and plugins is not called a release."""
         release = pin.release and self._catalog.find(pin.release)
-        if release and pin.commit and release.commit != pin.commit:
-            return f"{pin.commit[:7]} with {pin.release}"
+        if release and pin.commit and release.commit != pin.commit and pin != self.project.lock.pin:
+            return f"{pin.commit[:7]} with {pin.release}'s plugins"
         return pin.name or "the project"
 
     def plan_at(self, pin: Pin) -> Plan:
@@ -107,9 +106,8 @@ class Trials:
         project, session, lock = self.project, self._session, plan.lock
         words = [word for test in project.config.tests for word in test.words]
         plugins = {
-            name: fetch_plugin(replace(project, lock=lock), match[1], session, record=False)
-            for name in names_in(words)
-            if (match := re.fullmatch(r"plugins\.(.+)\.path", name))
+            f"plugins.{name}.path": self._fetch(replace(project, lock=lock), name)
+            for name in plugins_under_test(project.config.tests)
         }
         values = values_for(words, project, self._upstream, self._catalog, session, lock.pin)
         values |= {name: str(plugin.path) for name, plugin in plugins.items()}
@@ -144,10 +142,23 @@ class Trials:
             has_failed |= bool(problem)
             yield Run(written, status, problem, round(time.monotonic() - started, 2), log)
 
+    def _fetch(self, project: Project, name: str) -> FetchedPlugin:
+        """The cache finds a plugin by its hash, so one that has none in the lock is kept here."""
+        ((plugin, platform),) = select(project, [name], [host_platform()], self._session)
+        origin = find_origin(project, plugin, platform)
+        for known, fetched in self._fetched:
+            if known == origin and fetched.name == plugin.name:
+                return fetched
+        fetched = fetch_plugin(project, name, self._session, record=False)
+        self._fetched.append((origin, fetched))
+        return fetched
+
     def _run_one(
         self, written: Test, test: Test, trial: Trial, log: Path, after_failure: bool
     ) -> tuple[int | None, str]:
-        title = _title(written)
+        title, copy = _title(written), self.copy
+        owned = [copy.root / path for path in trial.plan.lock.owned]
+        env = environment_of(test, copy, trial.plugins, owned, self._session)
         try:
             status = run_logged(
                 test.command,
@@ -155,7 +166,7 @@ class Trials:
                 log,
                 title=title,
                 timeout=test.timeout,
-                env=self._environment(test, trial),
+                env=env,
                 session=self._session,
             )
         except LimitError as error:
@@ -181,28 +192,6 @@ class Trials:
         count = len(test.command)
         env = dict(zip(test.env, words[count:], strict=True))
         return Test(tuple(words[:count]), env, test.timeout)
-
-    def _environment(self, test: Test, trial: Trial) -> dict[str, str]:
-        env = {name: value for name, value in os.environ.items() if name not in GIT_LOCATIONS}
-        env |= {
-            "PWD": str(self.copy.root),
-            "PJRT_VENDOR_CACHE": str(cache_dir()),
-            # If the cache is inside a repository, git must not take that for the copy's.
-            "GIT_CEILING_DIRECTORIES": str(self.copy.folder),
-            **test.env,
-        }
-        for name, value in os.environ.items():
-            # What `env` prints for one pin would have every pin tested with that one's plugin.
-            if f"{cache_dir()}{os.sep}" in value and name not in (*test.env, "PWD", "OLDPWD"):
-                self._session.warn(
-                    f"{name} points into the cache, so the tests may use another pin's plugin; "
-                    "unset it, or set it in the test's `env` with {plugins.NAME.path}"
-                )
-        for plugin in trial.plugins:
-            # Whether a file that we cannot read is a plugin is for the test to find out.
-            with suppress(FindingError):
-                env |= plugin_variables(plugin.path, env)
-        return env
 
 
 def _brief(test: Test) -> str:

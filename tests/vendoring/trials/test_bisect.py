@@ -111,12 +111,15 @@ def test_it_names_the_release_and_the_commit_and_resumes(history, workspace, tmp
 def test_it_blames_the_plugin_and_admits_a_missing_one(history, workspace):
     test = sh_test('grep -q "v[123]" "$1"', "{plugins.cpu.path}")
     history.project(workspace, HEADERS, "[plugins.cpu]", test)
+    history.github.requests.clear()
     answer = bisect(workspace, "v5.0.0")
     assert answer["last_good"]["release"] == "v2.0.0"
     assert answer["first_bad"]["release"] == "v4.0.0"
     assert answer["cause"] == "plugin"
     assert answer["culprit"] is None
     assert [pin["release"] for pin in answer["skipped"]] == ["v3.0.0"]
+    # The lock has no hash by which the cache could find it again.
+    assert sum("/v2.0.0/" in request.path for request in history.github.requests) == 1
     assert "at a skipped release: v3.0.0" in workspace.run("bisect", "v5.0.0").out
 
 
@@ -162,12 +165,27 @@ def test_it_gives_no_answer_from_false_premises(history, workspace, tmp_path):
 
     workspace.edit(HEADER, "int doomed;", "int doomed; // ours")
     workspace.run("patch")
-    answer = bisect(workspace, "v5.0.0")
+    result = workspace.run("bisect", "v5.0.0", "--json", code=1).json
+    assert "only assumed to be bad" in result["warnings"][0]
+    assert re.search("failed at no pin.*tested: upstream changed", result["error"]["message"])
+
+
+def test_tests_that_fail_wherever_they_run_blame_no_commit(history, workspace):
+    script = f"! grep 'MINOR 0' {HEADER} || exit 125; exit 1"
+    history.project(workspace, HEADERS, sh_test(script), releases=False)
+    assert "passed at no pin" in workspace.error("bisect", "change-2")["message"]
+
+
+def test_a_test_may_read_the_pin_from_the_lock(history, workspace):
+    """As one does that calls `plugin_path`, or builds XLA at the locked commit."""
+    history.project(workspace, HEADERS, "[plugins.cpu]", sh_test("! grep v2.0.0 pjrt-vendor.lock"))
+    answer = bisect(workspace, "v2.0.0")
+    assert answer["cause"] == "plugin"
     assert answer["culprit"] is None
-    assert answer["suspects"][0]["subject"] == "change-6"
-    assert "only assumed to be bad" in answer["warnings"][0]
-    error = workspace.error("bisect", "v5.0.0", "--good", "v3.0.0")
-    assert "no pin could be tested: upstream changed" in error["message"]
+
+    broken = "|".join(history.commits[1:])
+    history.project(workspace, HEADERS, sh_test(f"! grep -E '{broken}' pjrt-vendor.lock"))
+    assert bisect(workspace, "change-2")["culprit"]["subject"] == "change-1"
 
 
 def ffi_project(workspace, *config):

@@ -1,6 +1,8 @@
 """`upgrade --test`."""
 
+import json
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -135,6 +137,46 @@ def test_pythons_bytecode_does_not_outlive_its_pin(world, workspace):
     result = try_latest(workspace, code=1)
     assert statuses(result) == ["failed"]
     assert "`pjrt-vendor bisect v2.0.0`" in result["error"]["hint"]
+
+
+def test_an_installed_project_does_not_stand_in_for_the_copy(world, workspace, tmp_path):
+    site = tiny_plugins.empty_venv(tmp_path / "venv")
+    python = str(tmp_path / "venv/bin/python")
+    workspace.write("src/mine.py", 'PLUGIN = "0.0.0"')
+    bump = "[[bump]]\nfile = 'src/mine.py'\npattern = '\"(.*)\"'\nvalue = '{plugin_version}'"
+    command = [python, "-c", "import mine; exit(mine.PLUGIN > '2')"]
+    test = f"[[test]]\ncommand = {json.dumps(command)}\n"
+    world.vendor_first(bump, test)
+    # What `pip install -e .` leaves.
+    (info := site / "mine-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: mine\nVersion: 1\n")
+    origin = {"url": workspace.root.as_uri(), "dir_info": {}}
+    (info / "direct_url.json").write_text(json.dumps(origin))
+    (site / "mine.pth").write_text(f"{workspace.root}/src\n")
+    result = try_latest(workspace, code=1)
+    assert statuses(result) == ["failed"]
+    assert result["warnings"] == []
+
+    # And `pip install .`, with a variable that leads a compiler to the old headers.
+    (site / "mine.pth").unlink()
+    shutil.copy(workspace.root / "src/mine.py", site)
+    env = {"CPATH": f"/usr/include:{workspace.root}/vendor/include", "TOP": str(workspace.root)}
+    variable, installed = try_latest(workspace, "--dry-run", env=env)["warnings"]
+    assert variable.startswith("CPATH points into the project itself")
+    assert installed.startswith("mine is installed from the project itself")
+    world.configure(bump, test + installed.partition("like ")[2])
+    result = try_latest(workspace, code=1)
+    assert statuses(result) == ["failed"]
+    assert result["warnings"] == []
+
+
+@tiny_plugins.needs_linux_x86
+def test_a_plugin_that_was_built_outside_the_copy_is_pointed_out(world, workspace):
+    workspace.write(".gitignore", "build/")
+    workspace.write("build/libpjrt_mine.so", b"\x7fELF")
+    plugin = '[plugins.mine]\npath = "build/libpjrt_mine.so"'
+    world.vendor_first(plugin, sh_test("true", "{plugins.mine.path}"))
+    assert "which no test rebuilds" in "".join(try_latest(workspace)["warnings"])
 
 
 @tiny_plugins.needs_linux_x86
