@@ -9,6 +9,7 @@ from pathlib import Path
 from pjrt_vendor.ci.annotations import annotate, set_outputs, step_input, summarize
 from pjrt_vendor.ci.commands import Result, run
 from pjrt_vendor.core.errors import FindingError, VendorError
+from pjrt_vendor.project.config.commands import plugins_under_test
 from pjrt_vendor.project.lock import Pin
 from pjrt_vendor.project.project import Project
 from pjrt_vendor.report.markdown import code, table
@@ -17,6 +18,7 @@ _NEEDS_A_PERSON = ("conflict", "validation", "test")
 #: What is left of a pull request's 65,536 characters beside the upgrade's own report.
 _ROOM = 5000
 _UNTESTED = "**This upgrade was not tested:** the config has no `[[test]]`."
+_NO_PLUGIN = "**The tests were given no plugin:** no `[[test]]` names `{plugins.NAME.path}`."
 _UNFINISHED = "### What broke the tests\n\nThe search for the cause did not finish."
 
 
@@ -29,7 +31,8 @@ def tested_upgrade(project: Project) -> None:
     if not project.config.tests:
         _upgrade([], remark=_UNTESTED)
     elif _is_news(run("upgrade", "--latest", "--dry-run", tolerate=_NEEDS_A_PERSON)):
-        _upgrade(["--test"])
+        has_no_plugin = project.config.plugins and not plugins_under_test(project.config.tests)
+        _upgrade(["--test"], remark=_NO_PLUGIN if has_no_plugin else "")
 
 
 def bisect(project: Project) -> None:
@@ -39,7 +42,7 @@ def bisect(project: Project) -> None:
         found = _findings(run("bisect", "--", step_input("bad")))
     except VendorError as error:
         annotate("warning", str(error))
-        found = f"`pjrt-vendor bisect` has no answer: {code(error.message)}"
+        found = f"`pjrt-vendor bisect` has no answer: {code(error.message[: _ROOM // 5])}"
     section = f"### What broke the tests\n\n{found}"
     text = report.read_text(encoding="utf-8")
     _write(report, text.removesuffix(f"{_UNFINISHED}\n") + section + "\n")
@@ -103,8 +106,8 @@ def _findings(answer: Result) -> str:
         ("Commit", "Date", "Subject"): [
             (each["commit"][:10], each["date"][:10], each["subject"]) for each in answer["suspects"]
         ],
-        ("Breaks", "Name", "Change"): [
-            (", ".join(each["breaks"]), each["name"], each["detail"] or each["kind"])
+        ("Breaks", "Name", "Change", "Detail"): [
+            (", ".join(each["breaks"]), each["name"], each["kind"], each["detail"])
             for each in answer["changes"]
         ],
         ("Skipped", "Reason"): [

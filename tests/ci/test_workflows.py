@@ -64,6 +64,7 @@ def run_job(project, repository, fakes, tmp_path):
         job = Job(temp / "checkout", temp, context, project.env, artifacts)
         job.env["PATH"] = f"{fakes}{os.pathsep}{job.env['PATH']}"
         text = scaffold.ci_files(project.root)[f".github/workflows/pjrt-vendor-{workflow}.yml"]
+        (temp / "checkout/litter of a tool").touch()
         job.outputs = job.run_workflow(yaml.safe_load(text), name, **options)
         assert job.status == code, job.log
         return job
@@ -165,6 +166,7 @@ def test_the_pull_request_says_what_the_tests_found(project, repository, standin
     assert f"They pass at `{standin.current.tag} " in body
     assert f"| `{standin.newer.commit[:10]}` |" in body
     assert "did not finish" not in body
+    assert "The tests were given no plugin" in body
     assert "notice" not in [level for level, _, _ in job.annotations]
     assert [*job.artifacts.glob("upgrade/*.log")]
     assert git(repository.path, "diff", "main", BRANCH) == b""

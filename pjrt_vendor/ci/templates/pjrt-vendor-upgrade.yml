@@ -28,6 +28,11 @@ jobs:
       # For example: sudo apt-get update && sudo apt-get install --yes protobuf-compiler bindgen
       - name: Install the project's own tools
         run: echo "No tools are installed. Edit this step if the project needs any."
+      - name: Keep what the tools left here out of the pull request
+        id: before
+        run: |
+          git add --all
+          echo "tree=$(git write-tree)" >> "$GITHUB_OUTPUT"
       - name: Upgrade and test
         id: upgrade
         timeout-minutes: 120
@@ -45,10 +50,11 @@ jobs:
       - name: Save the changes
         if: ${{ !cancelled() && steps.upgrade.outputs.title }}
         env:
+          BEFORE: ${{ steps.before.outputs.tree }}
           FOLDER: ${{ steps.upgrade.outputs.folder }}
         run: |
           git add --all
-          git diff-index --cached --patch --binary HEAD > "$FOLDER/changes.patch"
+          git diff-index --cached --patch --binary "$BEFORE" > "$FOLDER/changes.patch"
       - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() && steps.upgrade.outputs.title }}
         with:
