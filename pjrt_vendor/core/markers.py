@@ -18,11 +18,17 @@ class ConflictHunk(NamedTuple):
     theirs: bytes
 
 
-def marker_lines(data: bytes, original: bytes = b"") -> list[int]:
-    """The numbers of the lines that are conflict markers, but for lines that `original` has too."""
+def marker_lines(data: bytes, original: bytes = b"", *, had_conflicts: bool = False) -> list[int]:
+    """The numbers of the lines that are conflict markers, but for lines that `original` has too.
+
+    A lone `=======` may underline a heading, so it counts only in a file that `had_conflicts`.
+    """
     found = list(_MARKER.finditer(data))
     own = {match[0] for match in _MARKER.finditer(original)} if found else set()
-    return [data.count(b"\n", 0, match.start()) + 1 for match in found if match[0] not in own]
+    found = [match for match in found if match[0] not in own]
+    if not (had_conflicts or any(match[1] for match in found)):
+        return []
+    return [data.count(b"\n", 0, match.start()) + 1 for match in found]
 
 
 def conflict_hunks(data: bytes) -> list[ConflictHunk]:

@@ -93,6 +93,12 @@ class Lock:
         """Whether its lines come from two branches, or from an edit."""
         return self.other_side is not None or self.seal not in (None, self.sealed().seal)
 
+    def hash_of(self, path: str) -> str | None:
+        """`owned.get(path)`, without listing every file."""
+        if path in self.files:
+            return self.files[path].sha256
+        return next((each.files[path] for each in self.bindings if path in each.files), None)
+
     def sealed(self) -> "Lock":
         facts = [self.commit, self.release, sorted(self.config.items())]
         return dataclasses.replace(self, seal=sha256(json.dumps(facts).encode()), other_side=None)

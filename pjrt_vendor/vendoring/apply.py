@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.project import pending
-from pjrt_vendor.project.lock import Pin
+from pjrt_vendor.project.lock import LOCK_NAME, Pin
 from pjrt_vendor.project.project import Project
 from pjrt_vendor.project.writer import write_files
 from pjrt_vendor.project.written import recording
@@ -61,6 +61,8 @@ def apply_pin(
         if handling.continues:
             writes |= pending.clearing(project, handling.continues, session, outcome.vendored.bases)
         write_files(project.root, writes)
+        if project.lock.is_mixed:
+            session.note(f"rebuilt {LOCK_NAME} after a merge; `git add` it, and the other changes")
     return outcome
 
 

@@ -19,7 +19,7 @@ from pjrt_vendor.vendoring.edits.patching import Edits
 from pjrt_vendor.vendoring.hand_edits import refuse_outdated
 from pjrt_vendor.vendoring.outcome import Conflict, Outcome, StoppedError
 from pjrt_vendor.vendoring.validate import ValidationError
-from pjrt_vendor.vendoring.vendor import conflict_message
+from pjrt_vendor.vendoring.vendor import Vendored, conflict_message
 
 _NEXT_STEP = "then run `pjrt-vendor upgrade --continue{}` (or --abort). The project is unchanged."
 
@@ -92,19 +92,27 @@ def resumed(
     unedited = pipeline.vendored_at(project, pin, upstream, catalog, session, earlier)
     now = unedited.patched
     refuse_outdated(
-        now.files, {pending.copy_path(f): (f, state.copies[f], copies[f]) for f in copies}
+        now.files,
+        {pending.copy_path(f): (f, state.copies[f], copies[f]) for f in copies},
+        " To give up the pending upgrade, run `pjrt-vendor upgrade --abort`.",
     )
-    _refuse_markers(copies, unedited.bases)
+    _refuse_markers(copies, unedited)
     resolved = {sha256(now.files[path]): copies[path] for path in copies if path in now.conflicts}
     files = {path: data for path, data in copies.items() if path not in now.conflicts}
     return replace(options, edits=Edits(files, {**state.resolutions, **resolved}))
 
 
-def _refuse_markers(copies: Mapping[str, bytes], originals: Mapping[str, bytes]) -> None:
+def _refuse_markers(copies: Mapping[str, bytes], unedited: Vendored) -> None:
     marked = [
         f"{pending.copy_path(path)}:{lines[0]}"
         for path, data in copies.items()
-        if (lines := marker_lines(data, originals.get(path, b"")))
+        if (
+            lines := marker_lines(
+                data,
+                unedited.bases.get(path, b""),
+                had_conflicts=path in unedited.patched.conflicts,
+            )
+        )
     ]
     if marked:
         raise FindingError(

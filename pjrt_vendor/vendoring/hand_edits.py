@@ -9,6 +9,7 @@ from pathlib import Path
 from pjrt_vendor.core.errors import FindingError, UsageError, VendorError, did_you_mean
 from pjrt_vendor.core.hashing import has_hash
 from pjrt_vendor.core.markers import marker_lines
+from pjrt_vendor.project.pending import copy_path
 from pjrt_vendor.project.project import Project
 from pjrt_vendor.project.written import last_written
 from pjrt_vendor.upstream.closure import merged
@@ -42,7 +43,9 @@ def edits_by_file(project: Project, edited: Mapping[str, bytes], now: Vendored) 
     return {file: data for file, (_, data) in edits.items()}
 
 
-def refuse_outdated(now: Mapping[str, bytes], edited: Mapping[str, tuple[str, str, bytes]]) -> None:
+def refuse_outdated(
+    now: Mapping[str, bytes], edited: Mapping[str, tuple[str, str, bytes]], more_hint: str = ""
+) -> None:
     """An edited file becomes its patch, which would undo what a rule or patch has done since.
 
     `edited` goes from a path in the project to upstream's path, the old hash and the content.
@@ -54,19 +57,29 @@ def refuse_outdated(now: Mapping[str, bytes], edited: Mapping[str, tuple[str, st
     ]
     if outdated:
         title = "these files were edited by hand, and their patches or rules have changed too:"
-        raise FindingError("\n".join([title, *outdated]), hint=_REDO, code="hand-edit")
+        raise FindingError("\n".join([title, *outdated]), hint=_REDO + more_hint, code="hand-edit")
 
 
 def refuse_undoing(reconciled: Reconciled, edited: Mapping[str, bytes], now: Vendored) -> None:
     """Refuse the edits that were made to an outdated file."""
-    project = reconciled.project
-    started_from = project.lock.owned | last_written(project)
-    # After a merge the patches are ahead of the lock, and the edit is the user's resolution.
-    paths = () if project.lock.is_mixed or reconciled.origins.merges else edited
-    files = project.lock.files
+    project, ignored = reconciled.project, last_written(reconciled.project)
+    started_from, files = project.lock.owned | ignored, project.lock.files
+    # After a merge the patches are ahead of the lock, and so is each file that git has merged.
+    is_merged = project.lock.is_mixed or reconciled.origins.merges
+    paths = edited.keys() & ignored.keys() if is_merged else edited
     refuse_outdated(
         now.patched.files, {p: (files[p].upstream, started_from[p], edited[p]) for p in paths}
     )
+
+
+def refuse_two_resolutions(copies: Mapping[str, bytes], edits: Mapping[str, bytes]) -> None:
+    for file in sorted(copies.keys() & edits.keys()):
+        if copies[file] != edits[file]:
+            raise FindingError(
+                f"{file} was edited in two ways: in the project, and in {copy_path(file)}",
+                hint="Put all the edits in one, delete the other, and run `pjrt-vendor patch`.",
+                code="hand-edit",
+            )
 
 
 def refuse_other_versions(

@@ -40,14 +40,14 @@ def locked_snapshot(lock: Lock, upstream: Upstream, origins: PatchOrigins) -> Sn
 
 
 def upstream_versions(upstream: Upstream, commit: str, file: str, since: str) -> list[bytes]:
-    """Empty if the history cannot be read. Then a patch that upstream merged is a conflict."""
+    """Oldest first. Without the history there are none, and a merged patch is a conflict."""
     try:
         commits = [each.id for each in commits_between(upstream, since, commit, [file])]
         found = upstream.repository.read_files(commits, [repository_path(file)])
     except VendorError as error:
         upstream.session.note(f"cannot tell whether upstream merged a patch: {error.message}")
         return []
-    return [data for files in found.values() for data in files.values()]
+    return [data for each in commits for data in found.get(each, {}).values()]
 
 
 def commits_by_patch(locks: Sequence[Lock]) -> dict[str, set[str]]:

@@ -1,9 +1,11 @@
 """Make sense of a project that git has changed: by a merge, a rebase, a pull or a checkout."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
-from pjrt_vendor.core.encoding import normalize
+from pjrt_vendor.core.encoding import decode, normalize
 from pjrt_vendor.core.errors import FindingError
 from pjrt_vendor.core.hashing import has_hash, is_binary, sha256
 from pjrt_vendor.core.markers import conflict_hunks, sides
@@ -17,8 +19,11 @@ from pjrt_vendor.releases.catalog import Catalog
 from pjrt_vendor.upstream.snapshot import Upstream
 from pjrt_vendor.vendoring.drift import hand_edits
 from pjrt_vendor.vendoring.edits.merge import merge
+from pjrt_vendor.vendoring.edits.unified_diff import parse_patch
 from pjrt_vendor.vendoring.origins import PatchOrigins
 from pjrt_vendor.vendoring.pin import Pins
+
+_MOST_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -36,8 +41,8 @@ class Reconciled:
     project: Project
     leftovers: Mapping[str, Leftover] = field(default_factory=dict)
     origins: PatchOrigins = field(default_factory=PatchOrigins)
-    #: The commits of XLA that the sides of a recent merge pin.
-    merged_commits: Collection[str] = ()
+    #: The commits of XLA whose files git may have put in the place of this pin's.
+    other_commits: Collection[str] = ()
 
     @property
     def discard(self) -> dict[str, str]:
@@ -50,21 +55,20 @@ def reconcile(
     """Git's history is read only when the project differs from its lock."""
     lock, patch_files = project.lock, read_patch_files(project)
     leftovers = dict(_recorded_leftovers(project))
-    new_patches = {
-        p: data for p, data in patch_files.items() if lock.patches.get(p) != sha256(data)
-    }
+    listed = {} if lock.is_mixed else lock.patches
+    new_patches = {p: data for p, data in patch_files.items() if listed.get(p) != sha256(data)}
     if not (lock.is_mixed or new_patches or hand_edits(project).keys() - leftovers.keys()):
         return Reconciled(project, leftovers)
     with open_versions(project.root) as versions:
         if lock.is_mixed:
             pins = Pins(project, upstream, catalog, session)
             project = replace(project, lock=_unmixed(lock, versions.merged_locks, pins))
-        return Reconciled(
-            project,
-            dict(_leftovers_by_history(project, lock, versions)) | leftovers,
-            PatchOrigins(versions.locks, dict(_merged_patches(new_patches, versions))),
-            {each.commit for each in versions.merged_locks if each.commit},
-        )
+        merges = dict(_merged_patches(new_patches, versions))
+        by_git = dict(_leftovers_by_history(project, lock, versions))
+        if by_git or lock.is_mixed:
+            _warn_of_dropped_edits(patch_files, merges.keys(), versions, session)
+        origins = PatchOrigins(versions.locks, merges)
+        return Reconciled(project, by_git | leftovers, origins, _other_commits(project, versions))
 
 
 def refuse_going_back(reconciled: Reconciled, pins: Pins) -> None:
@@ -117,53 +121,80 @@ def _recorded_leftovers(project: Project) -> Iterator[tuple[str, Leftover]]:
 def _leftovers_by_history(
     project: Project, as_read: Lock, versions: Versions
 ) -> Iterator[tuple[str, Leftover]]:
+    """Outside a merge, a tracked file that equals an earlier version was edited back by hand."""
     lock = project.lock
-    known: dict[str, list[tuple[str, str]]] = {}
-    for each in (*versions.locks, as_read, *filter(None, [as_read.other_side])):
-        for path, digest in each.owned.items():
-            known.setdefault(path, []).append((digest, each.commit or ""))
-
-    def commits_of(path: str, data: bytes | None) -> set[str]:
-        return {commit for digest, commit in known[path] if has_hash(data or b"", digest)}
-
-    def origins(*commits: set[str]) -> set[str]:
-        """A version that this pin has had too says nothing of other pins."""
-        found = (each for each in commits if lock.commit not in each)
-        return set().union(*found) & {each.commit for each in versions.locks}
-
-    merged = {path for side in versions.merged_locks for path in side.owned}
-    unlisted = {path: project.read(path) for path in merged - lock.owned.keys()}
+    locks = [*versions.locks, as_read, *filter(None, [as_read.other_side])]
+    listed = {path for side in versions.merged_locks for path in side.owned}
+    unlisted = {path: project.read(path) for path in listed - lock.owned.keys()}
     differing = {p: data for p, data in unlisted.items() if data is not None} | hand_edits(project)
     ignored = ignored_by_git(project, differing) - last_written(project).keys()
     for path, data in differing.items():
-        commits = commits_of(path, data)
-        if commits and (path in ignored or lock.is_mixed):
+        if (path in ignored or lock.is_mixed) and _commits_of(path, data, locks):
             yield path, Leftover(sha256(data))
-        elif origins(commits):
-            yield path, Leftover(sha256(data), origins(commits))
         elif found := _merge_that_gives(path, data, versions):
-            parents = [commits_of(path, side) for side in found[1:] if side is not None]
+            parents = [_commits_of(path, side, versions.locks) for side in found[1:] if side]
             if all(parents):
-                yield path, Leftover(sha256(data), origins(*parents))
+                others = (commits for commits in parents if lock.commit not in commits)
+                yield path, Leftover(sha256(data), set().union(*others))
+
+
+def _other_commits(project: Project, versions: Versions) -> set[str]:
+    """The pins of a recent merge, and those of files that were committed with another's lock."""
+    commits = {each.commit for each in versions.merged_locks if each.commit}
+    if normalize(versions.read("HEAD", LOCK_NAME) or b"") == project.read_text(LOCK_NAME):
+        for path in hand_edits(project):
+            found = _commits_of(path, versions.read("HEAD", path) or b"", versions.locks)
+            commits |= set() if project.lock.commit in found else found
+    return commits
+
+
+def _commits_of(path: str, data: bytes, locks: Sequence[Lock]) -> set[str]:
+    """The commits at which one of `locks` lists this content."""
+    return {each.commit or "" for each in locks if has_hash(data, each.hash_of(path) or "")}
 
 
 def _merged_patches(
     new_patches: Mapping[str, bytes], versions: Versions
 ) -> Iterator[tuple[str, Merge]]:
+    """The patches that both branches changed, if only by deleting them."""
     for path, data in new_patches.items():
-        found = _merge_that_gives(path, data, versions)
-        if found and found.ours and found.theirs:
-            both = Merge(*(version and normalize(version) for version in found))
-            if data not in both:
-                yield path, both
-                continue
-        if conflict_hunks(data):
-            raise FindingError(
-                f"{path} has conflict markers",
-                hint=f"Resolve them, or take one side with `git checkout --theirs -- {path}`. "
-                f"Then run `pjrt-vendor sync`, which takes care of {LOCK_NAME}.",
-                code="conflict",
-            )
+        if found := _merge_that_gives(path, data, versions):
+            found = Merge(*(version and normalize(version) for version in found))
+            if len(set(found)) == len(found):
+                yield path, found
+        elif conflict_hunks(data):
+            yield path, Merge(None, *_readable_sides(path, data))
+
+
+def _readable_sides(path: str, data: bytes) -> tuple[bytes, bytes]:
+    try:
+        for side in sides(data):
+            parse_patch(path, side)
+    except FindingError:
+        raise FindingError(
+            f"{path} has conflict markers",
+            hint=f"Resolve them, or restore it from a branch: `git checkout BRANCH -- {path}`. "
+            "Then run `pjrt-vendor sync`.",
+            code="conflict",
+        ) from None
+    return sides(data)
+
+
+def _warn_of_dropped_edits(
+    patch_files: Mapping[str, bytes], merging: Collection[str], versions: Versions, session: Session
+) -> None:
+    """Taking one side of a patch drops the other's edits, though git merged them into the file."""
+    kept = _changed_lines(b"".join(patch_files.values()))
+    for path in sorted({p for each in versions.merged_locks for p in each.patches} - set(merging)):
+        for found in islice(versions.merges_of(path), 1):
+            base, ours, theirs = (_changed_lines(version or b"") for version in found)
+            if len(set(found)) == len(found) and (dropped := (ours | theirs) - base - kept):
+                title = f"the merge kept one side of {path}, so these edits are dropped:"
+                session.warn("\n".join([title, *sorted(map(decode, dropped))[:_MOST_SHOWN]]))
+
+
+def _changed_lines(patch: bytes) -> set[bytes]:
+    return set(re.findall(rb"(?m)^(?!---|\+\+\+)[-+][^\r\n]*", patch))
 
 
 def _merge_that_gives(path: str, data: bytes, versions: Versions) -> Merge | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.project import pending
-from pjrt_vendor.project.lock import LOCK_NAME, Pin
+from pjrt_vendor.project.lock import Pin
 from pjrt_vendor.project.project import Project, changing_project
 from pjrt_vendor.releases.catalog import Catalog, open_upstreams
 from pjrt_vendor.upstream.snapshot import Upstream
@@ -17,6 +17,7 @@ from pjrt_vendor.vendoring.drift import hand_edit_hashes, hand_edits
 from pjrt_vendor.vendoring.hand_edits import (
     edits_by_file,
     refuse_other_versions,
+    refuse_two_resolutions,
     refuse_undoing,
     vendored_path,
 )
@@ -57,7 +58,8 @@ def save_patches(root: Path, session: Session, names: Sequence[Path]) -> Outcome
             now = pipeline.vendored_at(project, pin, upstream, catalog, session, options)
             saving = {path: edited[path] for path in edited.keys() & chosen}
             edits = edits_by_file(project, saving, now)
-            refuse_other_versions(project, upstream, saving, now, reconciled.merged_commits)
+            refuse_two_resolutions(pending.edited_copies(project, state) if state else {}, edits)
+            refuse_other_versions(project, upstream, saving, now, reconciled.other_commits)
             refuse_undoing(reconciled, edited, now)
             options = replace(
                 options,
@@ -91,11 +93,4 @@ def _rebuild(
     if project.config.needs_pin:
         project.pinned_commit()
     pin = Pins(project, upstream, catalog, session).locked()
-    outcome = apply_pin(
-        project, pin, upstream, catalog, session, options, Handling(continues=state)
-    )
-    if project.lock.is_mixed:
-        session.note(
-            f"rebuilt {LOCK_NAME} after a merge; `git add` it, with the files that changed"
-        )
-    return outcome
+    return apply_pin(project, pin, upstream, catalog, session, options, Handling(continues=state))

@@ -99,6 +99,7 @@ def vendor(
         earlier,
         known_at,
         places,
+        merged(pristine),
         snapshot.ids,
         partial(upstream_versions, upstream, commit),
     )
@@ -128,11 +129,8 @@ def refuse_conflicts(vendored: Vendored) -> None:
 
 
 def conflict_message(patched: Patched, copies_in: str = "") -> str:
-    cause = "upstream changed lines that your patches change"
-    if patched.by_branches:
-        cause = "two branches changed the same lines"
     paths = [posixpath.join(copies_in, path) for path in patched.conflicts]
-    return "\n".join([f"{cause}, in {plural(len(paths), 'file')}:", *paths])
+    return "\n".join([f"{patched.conflict_cause}, in {plural(len(paths), 'file')}:", *paths])
 
 
 def destination(config: Config, group: str, path: str) -> str:

@@ -195,3 +195,49 @@ def test_name_that_no_lock_can_hold_is_refused_first(world, workspace, name):
     patch.rename(patch.with_name("fix.patch"))
     workspace.run("sync")
     workspace.run("check")
+
+
+@pytest.mark.parametrize("in_one_commit", [False, True])
+def test_pull_request_that_upstream_reverted_does_not_retire(pull_request, world, in_one_commit):
+    world.xla.commit(PULL_REQUEST)
+    if not in_one_commit:
+        world.xla.commit(FIRST)
+    result = upgrade_to(world, {FFI: FIRST[FFI].replace("ffi 11", "theirs")}, code=1)
+    assert ("fix.patch", "conflict") in outcomes(result)
+
+
+def test_pull_request_for_one_file_takes_no_edits(world, workspace):
+    mail = f"From {world.first} Mon Sep 17 00:00:00 2001\n\n{diff(FFI, FIRST[FFI], ONE)}"
+    workspace.write("patches/fix.patch", mail)
+    world.vendor_first()
+    world.save_edit(FFI, "ffi 20", "mine")
+    assert workspace.read("patches/fix.patch") == mail
+
+
+@pytest.mark.parametrize("other", ["patch", "rule"])
+def test_patch_is_merged_with_an_edit_to_its_context(world, workspace, other):
+    workspace.write("patches/b.patch", diff(FFI, FIRST[FFI], ONE))
+    world.vendor_first()
+    if other == "patch":
+        nearby = FIRST[FFI].replace("ffi 12", "near")
+        workspace.write("patches/a.patch", diff(FFI, FIRST[FFI], nearby))
+    else:
+        world.configure(f"[[rewrite]]\nfile = '{FFI}'\npattern = 'ffi 12'\nreplace = 'near'")
+    assert ("b.patch", "refreshed") in outcomes(workspace.run("sync", "--json").json)
+    assert workspace.read(VENDORED) == ONE.replace("ffi 12", "near")
+    workspace.run("check", "--upstream")
+
+
+def test_two_patches_to_one_line_conflict(world, workspace):
+    world.vendor_first()
+    workspace.write("patches/a.patch", diff(FFI, FIRST[FFI], ONE))
+    workspace.write("patches/b.patch", diff(FFI, FIRST[FFI], ONE.replace("one", "other")))
+    assert workspace.error("sync")["message"].startswith("several of your patches")
+    workspace.write(COPY, TWO)
+    workspace.run("upgrade", "--continue")
+    assert workspace.read(VENDORED) == TWO
+
+
+def test_underlined_heading_is_no_conflict_marker(world):
+    world.vendor_first()
+    world.save_edit(FFI, "// ffi 10\n", "/*\nDetails\n=======\n*/\n")

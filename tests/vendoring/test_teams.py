@@ -179,3 +179,71 @@ def test_outdated_ignored_file_does_not_undo_a_pulled_patch(world, workspace):
     workspace.edit(HEADER, "mine", "ffi 20")
     workspace.run("patch")
     assert "theirs" in workspace.read(HEADER)
+
+
+@pytest.mark.parametrize("edit", ["undo", "backport"])
+def test_edit_that_equals_another_pins_file_is_an_edit(team, world, workspace, edit):
+    newer = FIRST[FFI].replace("ffi 10", "newer")
+    team.on_branch("upgraded", upgrading(workspace, "--commit", world.xla.commit({FFI: newer})))
+    if edit == "backport":
+        team.git("checkout", "--quiet", "main")
+    wanted = newer if edit == "backport" else FIRST[FFI]
+    workspace.write(HEADER, wanted)
+    assert workspace.error("sync")["code"] == "hand-edit"
+    workspace.run("patch")
+    assert workspace.read(HEADER) == wanted
+
+
+def test_files_that_were_committed_with_an_older_lock_are_no_edits(team, world, workspace):
+    newer = {**FIRST, FFI: FIRST[FFI].replace("ffi 10", "newer")}
+    team.on_branch("upgraded", upgrading(workspace, "--commit", world.xla.commit(newer)))
+    team.git("checkout", "main", "--", LOCK, "v.txt")
+    team.commit()
+    assert "another version of XLA" in workspace.error("patch")["message"]
+
+
+def test_taking_one_side_of_a_patch_names_the_others_edits(team, world, workspace):
+    team.on_branch("a", editing(world, "ffi 10", "a"))
+    team.on_branch("b", editing(world, "ffi 20", "b"))
+    team.git("merge", "--no-edit", "-X", "ours", "a")
+    assert "+// a" in workspace.run("sync", "--json").json["warnings"][0]
+
+
+def test_patch_deleted_on_one_branch_and_extended_on_another(team, world, workspace):
+    world.save_edit(FFI, "ffi 10", "old edit")
+    team.commit()
+    team.on_branch("deleted", editing(world, "old edit", "ffi 10"))
+    team.on_branch("extended", editing(world, "ffi 20", "new edit"))
+    team.join("merge", "deleted")
+    assert_synced(workspace, FIRST[FFI].replace("ffi 20", "new edit"), world.first)
+
+
+def test_markers_in_a_patch_long_after_the_merge(team, world, workspace):
+    team.on_branch("a", editing(world, "ffi 10", "a"))
+    team.on_branch("b", editing(world, "ffi 20", "b"))
+    team.join("merge", "a")
+    team.commit()
+    team.commit()
+    assert_synced(workspace, FIRST[FFI].replace("ffi 10", "a").replace("ffi 20", "b"), world.first)
+
+
+def test_conflict_resolved_in_two_ways_loses_neither(team, world, workspace):
+    team.on_branch("a", editing(world, "ffi 10", "a"))
+    team.on_branch("b", editing(world, "ffi 10", "b"))
+    team.join("merge", "a")
+    workspace.run("sync", code=1)
+    workspace.write(f".pjrt-vendor/conflicts/{FFI}", FIRST[FFI] + "// in the copy\n")
+    workspace.write(HEADER, FIRST[FFI] + "// in the project\n")
+    assert "edited in two ways" in workspace.error("patch")["message"]
+
+
+def test_outdated_ignored_file_does_not_undo_a_merged_patch(world, workspace):
+    team = Team(workspace)
+    workspace.write(".gitignore", "vendor/\n")
+    world.vendor_first()
+    team.commit()
+    team.on_branch("a", editing(world, "ffi 10", "a"))
+    team.on_branch("b", lambda: (workspace.run("sync"), world.save_edit(FFI, "ffi 20", "b")))
+    team.join("merge", "a")
+    workspace.edit(HEADER, "ffi 25", "mine")
+    assert workspace.error("patch")["code"] == "hand-edit"

@@ -35,12 +35,13 @@ def apply_merged_patches(
             content = _merged_file(file, base, ours, theirs, original)
             content = edits.resolutions.get(sha256(content), content)
             (unresolved if marker_lines(content, original) else wanted)[file] = content
-    kept = theirs if ours.conflicts and not theirs.conflicts else ours
+    kept = min(ours, theirs, key=lambda side: (bool(side.conflicts), -len(side.patch_files)))
     result = apply_patches(
         folder, kept.given, bases, replace(edits, files={**wanted, **edits.files})
     )
     result.given = patch_files
-    result.by_branches = not (ours.conflicts or theirs.conflicts)
+    if not (ours.conflicts or theirs.conflicts):
+        result.conflict_cause = "two branches changed the same lines"
     result.files |= unresolved
     result.outcomes = [each for each in result.outcomes if each.file not in unresolved]
     result.outcomes += {

@@ -1,7 +1,7 @@
 """Bring a project's patches to a pin, and turn the user's edits into patches."""
 
 import contextlib
-from collections import Counter
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,6 +13,8 @@ from pjrt_vendor.project.patch_files import is_own_patch, own_patch_path
 from pjrt_vendor.vendoring.edits.patch import make_patch, reverse, try_diff
 from pjrt_vendor.vendoring.edits.series import Part, PartError, Series
 from pjrt_vendor.vendoring.edits.unified_diff import FileDiff, Patch, parse_patch
+
+_MAIL = re.compile(r"From [0-9a-f]{40} ")
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Bases:
     known_at: Mapping[str, Collection[str]] = field(default_factory=dict)
     #: Path in the project to upstream path, for a patch made by `git diff` in the project.
     vendored: Mapping[str, str] = field(default_factory=dict)
+    #: The files before rules and filters.
+    pristine: Mapping[str, bytes] = field(default_factory=dict)
     #: Every path that upstream has, vendored or not.
     upstream: Collection[str] = ()
     #: Gives upstream's versions of a file, from after an earlier commit up to this one.
@@ -75,8 +79,7 @@ class Patched:
     outcomes: list[PatchOutcome] = field(default_factory=list)
     #: The files of each patch that are not vendored.
     skipped: dict[str, list[str]] = field(default_factory=dict)
-    #: Whether the conflicts are between two branches of the project, and not with upstream.
-    by_branches: bool = False
+    conflict_cause: str = "upstream changed lines that your patches change"
 
     @property
     def conflicts(self) -> list[str]:
@@ -95,15 +98,20 @@ def apply_patches(
     by_file: dict[str, list[Part]] = {}
     for part in (part for group in parts.values() for part in group if part.file in bases.files):
         by_file.setdefault(part.file, []).append(part)
-    sizes = Counter({path: len(patch.diffs) for path, patch in patches.items()})
+    # Someone else's patch, such as a pull request, takes no edits, so that it can retire.
+    shared = {
+        p for p, each in patches.items() if len(each.diffs) > 1 or _MAIL.match(each.description)
+    }
     result, failures, unsaved = Patched(dict(bases.files), patch_files, {}), [], {}
     for file in sorted(by_file.keys() | (edits.files.keys() & bases.files.keys())):
         try:
-            result.files[file] = _carry(file, by_file.get(file, []), sizes, bases, edits)
+            result.files[file] = _carry(file, by_file.get(file, []), shared, bases, edits)
         except PartError as error:
             failures.append(str(error))
         if edits.files.get(file, result.files[file]) != result.files[file]:
             unsaved[file] = edits.files[file]
+    if any(part.is_at_odds_with_own_edits for group in by_file.values() for part in group):
+        result.conflict_cause = "several of your patches or rules change the same lines"
     if failures:
         raise FindingError(
             "\n".join(failures),
@@ -135,7 +143,7 @@ def undo_patches(patch_files: Mapping[str, bytes], file: str, patched: bytes) ->
 
 
 def _carry(
-    file: str, parts: Sequence[Part], sizes: Mapping[str, int], bases: Bases, edits: Edits
+    file: str, parts: Sequence[Part], shared: Collection[str], bases: Bases, edits: Edits
 ) -> bytes:
     """The file after its parts. That is the user's edit of it, if one of them can hold that."""
     earlier = {}
@@ -147,13 +155,13 @@ def _carry(
         file,
         bases.commit,
         bases.files[file],
+        bases.pristine.get(file, bases.files[file]),
         earlier,
         edits.resolutions,
         partial(bases.versions, file),
     )
     wanted = edits.files.get(file)
-    # Someone else's patch, such as a pull request, stays as it is, so that it can retire.
-    has_room = bool(parts) and not edits.keep_patches and sizes[parts[-1].patch] == 1
+    has_room = bool(parts) and not edits.keep_patches and parts[-1].patch not in shared
     if wanted is not None and has_room and (len(parts) == 1 or is_own_patch(parts[-1].patch, file)):
         parts, last = parts[:-1], parts[-1]
     else:

@@ -8,7 +8,7 @@ from pjrt_vendor.core.hashing import sha256
 from pjrt_vendor.project.patch_files import is_own_patch
 from pjrt_vendor.vendoring.edits.merge import merge
 from pjrt_vendor.vendoring.edits.patch import HunkError, apply_diff, make_patch, reverse, try_diff
-from pjrt_vendor.vendoring.edits.unified_diff import FileDiff
+from pjrt_vendor.vendoring.edits.unified_diff import FileDiff, split_lines
 
 
 @dataclass
@@ -26,6 +26,8 @@ class Part:
     status: str = "unused"
     #: The text that replaces the diff's. Empty to drop it, and None to keep it.
     new_text: str | None = None
+    #: Whether its conflict is with an earlier patch or a rule, and not with upstream.
+    is_at_odds_with_own_edits: bool = False
 
 
 class PartError(Exception):
@@ -39,6 +41,8 @@ class Series:
     file: str
     commit: str
     content: bytes
+    #: Upstream's own file, before rules and filters.
+    pristine: bytes
     #: The file at earlier pins, by commit, with as many of those parts as apply there.
     earlier: dict[str, bytes]
     #: The hash of a file with conflict markers, to what the user made of it.
@@ -80,16 +84,20 @@ class Series:
         """Whether it went without a conflict."""
         origin = self._origin(part)
         if origin is None:
-            self._apply(part)
-            return True
+            return self._apply(part)
         commit, ours = origin
         old = self.earlier[commit]
         labels = (part.patch, f"upstream {commit[:7]}", f"upstream {self.commit[:7]}")
         content, is_clean = merge(old, ours, self.content, labels)
+        if not is_clean and (
+            self._has_with_later_parts(old, ours, later) or self._was_merged(part, commit)
+        ):
+            content, is_clean = self.content, True
+        return self._take_merged(part, content, is_clean)
+
+    def _take_merged(self, part: Part, content: bytes, is_clean: bool) -> bool:
         if is_clean:
             self.take(part, content, by_user=False)
-        elif self._has_with_later_parts(old, ours, later) or self._was_merged(part, commit):
-            self.take(part, self.content, by_user=False)
         elif sha256(content) in self.resolutions:
             self.take(part, self.resolutions[sha256(content)], by_user=True)
         else:
@@ -110,35 +118,57 @@ class Series:
                 return commit, ours
         return None
 
-    def _apply(self, part: Part) -> None:
+    def _apply(self, part: Part) -> bool:
+        """Apply a part that is for this pin."""
         if part.diff.action == "add" and part.known_at and self.commit not in part.known_at:
-            self.take(part, self.content, by_user=False)  # Upstream has added the file itself.
-            return
+            return self._take_merged(part, self.content, True)  # Upstream has added the file.
         try:
             content = apply_diff(part.diff, self.content)
         except HunkError as error:
             if any(try_diff(part.diff, old) == old for old in self.earlier.values()):
-                self.take(part, self.content, by_user=False)  # It was needless there already.
-                return
-            raise PartError(f"{part.patch} does not apply to {self.file}: {error}") from None
+                return self._take_merged(part, self.content, True)  # It was needless there.
+            if (merged := self._merge_with_own_edits(part)) is None:
+                raise PartError(f"{part.patch} does not apply to {self.file}: {error}") from None
+            content, is_clean = merged
+            if not is_clean:
+                part.is_at_odds_with_own_edits = sha256(content) not in self.resolutions
+                return self._take_merged(part, content, False)
         if content == self.content:
             part.status = "needless"
             self.carried.append((part, content))
         else:
             self.take(part, content, by_user=False)
+        return True
+
+    def _merge_with_own_edits(self, part: Part) -> tuple[bytes, bool] | None:
+        """Merge a part that was written without the earlier ones, or without the rules."""
+        for base in [*(before for _, before in reversed(self.carried)), self.pristine]:
+            if (ours := try_diff(part.diff, base, strict=True)) is not None:
+                labels = (part.patch, "what it was written for", "your earlier patches and rules")
+                return merge(base, ours, self.content, labels)
+        return None
 
     def _was_merged(self, part: Part, commit: str) -> bool:
-        """Whether upstream merged the part, and has changed its lines again since."""
-        undo = reverse(part.diff)
+        """Whether upstream merged the part, did not revert it, and has changed its lines since."""
+        diff, undo = part.diff, reverse(part.diff)
         # Without context lines, or for a part that seems merged from the start, this shows nothing.
-        has_context = all(h.starts_with_context or h.ends_with_context for h in part.diff.hunks)
+        has_context = all(h.starts_with_context or h.ends_with_context for h in diff.hunks)
         if is_own_patch(part.patch, part.written_for) or not has_context:
             return False
-        return try_diff(undo, self.earlier[commit], strict=True) is None and any(
-            try_diff(undo, version, strict=True) is not None
-            and try_diff(part.diff, version) == version
-            for version in self.versions_since(commit)
-        )
+        if try_diff(undo, self.earlier[commit], strict=True) is not None:
+            return False
+        last_with_it = None
+        for version in self.versions_since(commit):
+            if try_diff(diff, version, strict=True) is not None:
+                last_with_it = None
+            elif try_diff(undo, version, strict=True) is not None:
+                last_with_it = version
+        if last_with_it is None:
+            return False
+        # A revert may come with other changes. Then the lines that the part removed are back.
+        removed = {line for hunk in diff.hunks for line in set(hunk.before) - set(hunk.after)}
+        then, now = (set(split_lines(decode(data))) for data in (last_with_it, self.content))
+        return not (removed - then) & now
 
     def _has_with_later_parts(self, old: bytes, ours: bytes, later: Sequence[Part]) -> bool:
         """Whether upstream has merged this part together with those that build on it."""
