@@ -47,6 +47,7 @@ _LOCAL_SERVER = "GIT_ALLOW_PROTOCOL=none git -c uploadpack.allowFilter=true uplo
 
 _WANTS_LOGIN = re.compile(r"(?m)^fatal: could not read (?:Username|Password) for '([^'=]+)'")
 _ABSENT = re.compile(r"(?:not our ref|couldn't find remote ref) (\S+)")
+_UNSENT = re.compile(r"bad revision '([0-9a-f]{40})'")
 _SERVES_ONLY_REFS = re.compile(
     "unadvertised object|no such remote ref|does not support shallow|want [0-9a-f]+ not valid"
     "|filter '.*' not supported"
@@ -91,6 +92,8 @@ class Remote:
                 break
             if result.status and len(rest) < len(wants):
                 wants = rest
+            elif result.status and (trees := self._refs_of_unsent_trees(result, wants)):
+                wants = [*wants, *trees]
             elif result.status and _SERVES_ONLY_REFS.search(result.err):
                 self._copy_everything()
             else:
@@ -105,6 +108,14 @@ class Remote:
         fetch = ["fetch", "--progress", "--no-tags", "--no-write-fetch-head", "--update-shallow"]
         command = [*settings, *fetch, "--no-recurse-submodules", *options, "--stdin", "origin"]
         return self._run(folder, command, "".join(f"{want}\n" for want in wants))
+
+    def _refs_of_unsent_trees(self, result: GitResult, wants: Sequence[str]) -> list[str]:
+        """Refspecs that leave out each tag of a tree, which a filtered fetch fails on."""
+        if not (unsent := _UNSENT.findall(result.err)):
+            return []
+        rows = (line.split() for line in self.list_refs().decode(errors="replace").splitlines())
+        refspecs = [f"^{row[1]}" for row in rows if row[0] in unsent]
+        return [refspec for refspec in refspecs if refspec not in wants]
 
     def _copy_everything(self) -> None:
         """Do as `git clone` would, once in a run, for a server that sends nothing less."""

@@ -93,6 +93,7 @@ def test_any_repositorys_tags(world, workspace, follow, tmp_path):
     repo.commit({"XLA.txt": f"{world.first}\r\n".encode("utf-16")}, tag="v0.9.0")
     repo.commit({"XLA.txt": third}, tag="v0.11.0-rc0")
     repo.commit({}, tag="docs-v7.0")
+    git(repo.path, "tag", "v0.1.0", "HEAD^{tree}")
     url = 'download_url = "http://127.0.0.1:9/{release}/pjrt_{backend}_{os}_{arch}.tar.gz"'
     plugin = '[plugins.cpu]\nplatforms = ["linux-amd64"]'
     follow("", git_table(repo, f'tags = "v[0-9]*"\n{url}'), plugin)
