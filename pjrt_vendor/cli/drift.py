@@ -26,6 +26,7 @@ def show_drift(terminal: Terminal, *, upstream: bool = False) -> None:
     files, patches = len(verdict.lock.owned) - len(verdict.unverified), len(verdict.lock.patches)
     counts = f"{plural(files, 'file')} and {plural(patches, 'patch')}"
     rest = f"; {len(verdict.unverified)} more not verified" if verdict.unverified else ""
-    terminal.line(
-        ("ok", "green"), f"  {counts} match {'upstream' if upstream else 'the lock'}{rest}"
-    )
+    against = "upstream" if upstream else "the lock"
+    bumps = f"{plural(verdict.bumps, 'bump')} {'is' if verdict.bumps == 1 else 'are'} up to date"
+    parts = [f"{counts} match {against}{rest}"] if verdict.lock.owned or not verdict.bumps else []
+    terminal.line(("ok", "green"), "  " + "; ".join([*parts, bumps] if verdict.bumps else parts))

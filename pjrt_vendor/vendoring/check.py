@@ -36,6 +36,8 @@ class Verdict:
     hint: str = ""
     #: The files that a rebuild from upstream could not judge, each with the reason.
     unverified: Mapping[str, str] = field(default_factory=dict)
+    #: How many `[[bump]]`s were compared with the lock.
+    bumps: int = 0
 
 
 def check(root: Path, session: Session, *, upstream: bool) -> Verdict:
@@ -56,14 +58,15 @@ def check(root: Path, session: Session, *, upstream: bool) -> Verdict:
         if drift := [*_lock(project), *_patches(project), *files, *stated]:
             return Verdict(lock, drift, _next_step(project, files))
         if not upstream:
-            return Verdict(lock, [])
+            return Verdict(lock, [], bumps=len(project.config.bumps))
         from pjrt_vendor.vendoring.verify import verify
 
         found, unverified = verify(project, session)
         hint = (
             "Delete those of the files that are vendored or generated, and run `pjrt-vendor sync`."
         )
-        return Verdict(lock, [Drift(*each) for each in found], hint, unverified)
+        drift = [Drift(*each) for each in found]
+        return Verdict(lock, drift, hint, unverified, len(project.config.bumps))
 
 
 def _next_step(project: Project, files: Collection[Drift]) -> str:
