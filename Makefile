@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test test-old-git test-jax test-lowest lint demo bench
+.PHONY: test test-old-git test-jax test-arm64 test-windows test-lowest lint demo bench
 
 test: .venv/installed
 	@.ci/install-tools
@@ -15,6 +15,13 @@ test-old-git: .venv/installed build/git-2.30/bin/git
 # Real JAX judges `doctor` on every function of the CPU plugin. `make test` takes a sample.
 test-jax: .venv/installed
 	JUDGE_ALL=1 $(BIN)/pytest -s tests/diagnose/test_frameworks.py -k jax_cannot
+
+# The main job on other platforms, emulated: see docs/platforms.md.
+test-arm64: .venv/installed
+	$(BIN)/pytest -s tests/platforms/test_arm64.py
+
+test-windows: .venv/installed
+	$(BIN)/pytest -s -v tests/platforms/test_windows.py
 
 # The same tests, on the lowest version that pyproject.toml allows of each dependency.
 test-lowest:

@@ -4,8 +4,9 @@ import re
 from typing import NamedTuple
 
 # Editors and formatters indent them, and `conflict-marker-size` makes them longer.
-_MARKER = re.compile(rb"(?m)^[ \t]*(?:([<|>])\1{6,31}(?: .*)?|={7}[ \t]*)\r?$")
-_CONFLICT = re.compile(
+_MARKER = rb"(?m)^[ \t]*(?:([<|>])\1{6,31}(?: .*)?|={7}[ \t]*)\r?$"
+# Compiled on first use, since `check` seldom needs it.
+_CONFLICT = (
     rb"(?ms)^<{7}(?: [^\n]*)?\r?\n(.*?)(?:^\|{7}(?: [^\n]*)?\r?\n(.*?))?"
     rb"^={7}\r?\n(.*?)^>{7}(?: [^\n]*)?(?:\r?\n|\Z)"
 )
@@ -23,8 +24,8 @@ def marker_lines(data: bytes, original: bytes = b"", *, had_conflicts: bool = Fa
 
     A lone `=======` may underline a heading, so it counts only in a file that `had_conflicts`.
     """
-    found = list(_MARKER.finditer(data))
-    own = {match[0] for match in _MARKER.finditer(original)} if found else set()
+    found = list(re.finditer(_MARKER, data))
+    own = {match[0] for match in re.finditer(_MARKER, original)} if found else set()
     found = [match for match in found if match[0] not in own]
     if not (had_conflicts or any(match[1] for match in found)):
         return []
@@ -32,9 +33,11 @@ def marker_lines(data: bytes, original: bytes = b"", *, had_conflicts: bool = Fa
 
 
 def conflict_hunks(data: bytes) -> list[ConflictHunk]:
-    return [ConflictHunk(*hunk) for hunk in _CONFLICT.findall(data)] if b"<<<<<<<" in data else []
+    return (
+        [ConflictHunk(*hunk) for hunk in re.findall(_CONFLICT, data)] if b"<<<<<<<" in data else []
+    )
 
 
 def sides(data: bytes) -> tuple[bytes, bytes]:
     """The file with every conflict resolved our way, and their way."""
-    return _CONFLICT.sub(rb"\1", data), _CONFLICT.sub(rb"\3", data)
+    return re.sub(_CONFLICT, rb"\1", data), re.sub(_CONFLICT, rb"\3", data)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from pjrt_vendor.core.errors import OutsideError
+from pjrt_vendor.core.github_urls import repository_name
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.net import http
 
@@ -23,9 +24,8 @@ class Asset:
 
 def api_of(repo_url: str) -> str | None:
     """The API's URL for a repository on github.com, in any of git's spellings."""
-    pattern = r"(?:[\w+]+://)?(?:[^/]*@)?(?:www\.)?github\.com(?::\d+)?[:/]([\w.-]+/[\w.-]+?)"
-    match = re.fullmatch(pattern + r"(?:\.git)?/?", repo_url, re.IGNORECASE)
-    return f"https://api.github.com/repos/{match[1]}" if match else None
+    name = repository_name(repo_url)
+    return name and f"https://api.github.com/repos/{name}"
 
 
 def token() -> str | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from pjrt_vendor.core.errors import VendorError
+from pjrt_vendor.core.paths import is_in_repository
 from pjrt_vendor.project.lock import LOCK_NAME, Lock, parse_lock
 
 if TYPE_CHECKING:
@@ -79,10 +80,6 @@ class Versions:
         if not self._git:
             return ""
         return str(self._git.execute(["git", *arguments], with_exceptions=False)).strip()
-
-
-def is_in_repository(root: Path) -> bool:
-    return any((folder / ".git").exists() for folder in (root, *root.parents))
 
 
 @contextlib.contextmanager

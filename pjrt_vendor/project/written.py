@@ -9,9 +9,8 @@ import os
 from collections.abc import Collection, Mapping
 
 from pjrt_vendor.core.git import run_git
-from pjrt_vendor.core.paths import is_plain
+from pjrt_vendor.core.paths import is_in_repository, is_plain
 from pjrt_vendor.project.project import Project
-from pjrt_vendor.project.versions import is_in_repository
 from pjrt_vendor.project.writer import STATE_DIR
 
 _RECORD = f"{STATE_DIR}/written.json"

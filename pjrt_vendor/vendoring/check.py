@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from pjrt_vendor.bindings.manifest import manifest_drift
 from pjrt_vendor.core.hashing import has_hash, sha256
 from pjrt_vendor.core.markers import conflict_hunks
 from pjrt_vendor.core.session import Session
@@ -54,7 +53,7 @@ def check(root: Path, session: Session, *, upstream: bool) -> Verdict:
             hint = "Restore the lock, or make one with `pjrt-vendor upgrade --latest`."
             return Verdict(lock, [Drift(LOCK_NAME, "is missing")], hint)
         files = list(_files(project))
-        stated = [Drift(*each) for each in (*bump_drift(project), *manifest_drift(project))]
+        stated = [Drift(*each) for each in (*bump_drift(project), *_manifests(project))]
         if drift := [*_lock(project), *_patches(project), *files, *stated]:
             return Verdict(lock, drift, _next_step(project, files))
         if not upstream:
@@ -110,3 +109,14 @@ def _files(project: Project) -> Iterator[Drift]:
             yield Drift(path, "was written for an earlier lock" if is_old else _EDITED)
         elif path in project.lock.files and conflict_hunks(data):
             yield Drift(path, "has conflict markers")
+
+
+def _manifests(project: Project) -> Iterator[tuple[str, str]]:
+    """Each manifest that the lock has left behind, as a fetch of a replaced asset does."""
+    lock = project.lock
+    hashes = [entry.sha256 or "" for plugin in lock.plugins.values() for entry in plugin.values()]
+    manifests = (entry.files for entry in lock.bindings if entry.kind == "manifest")
+    for path, digest in (item for files in manifests for item in files.items()):
+        data = project.read(path) or b""
+        if has_hash(data, digest) and not all(each.encode() in data for each in hashes):
+            yield path, "lacks a plugin's hash that the lock has"

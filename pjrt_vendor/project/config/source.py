@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from pjrt_vendor.net.github import api_of
+from pjrt_vendor.core.github_urls import repository_name
 from pjrt_vendor.project.toml import Table
 
 CHANNELS = ("numbered", "manual", "nightly")
@@ -115,5 +115,5 @@ def _commit_pattern(table: Table) -> str:
 
 def github_page(url: str) -> str | None:
     """The web address of a repository on GitHub, from any of git's spellings of it."""
-    api = api_of(url)
-    return api and api.replace("api.github.com/repos", "github.com")
+    name = repository_name(url)
+    return name and f"https://github.com/{name}"
