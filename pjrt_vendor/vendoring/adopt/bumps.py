@@ -93,7 +93,7 @@ def _patterns(mention: Mention, in_file: Sequence[Mention]) -> Iterator[str]:
     for start, end in ranges:
         if re.search(r"\w", span.whole[start : span.start]) or not is_bare:
             before = _literal(span, start, span.start, in_file).removeprefix(r"\s+")
-            after = _literal(span, span.end, end, in_file).removesuffix(r"\s+")
+            after = _literal(span, span.end, end, in_file).removesuffix(r"\s+").rstrip(" ")
             yield f"{before}({_shape(mention)}){after}"
 
 
