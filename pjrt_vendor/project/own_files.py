@@ -5,6 +5,8 @@ import posixpath
 from functools import cache
 from pathlib import Path
 
+from pjrt_vendor.core.git import run_git
+
 _OUTPUT_FOLDERS = {"build", "dist", "target", "venv", "zig-out", "_build"}
 _PACKAGE_FOLDERS = {"node_modules", "site-packages", "dist-packages"}
 #: What marks the folder of a virtualenv, a conda environment, a CMake build or a cache.
@@ -16,7 +18,6 @@ def list_files(root: Path) -> list[str]:
 
     Installed packages and build trees are left out, even where nothing tells git to ignore them.
     """
-    import git
 
     @cache
     def is_installed(folder: str) -> bool:
@@ -27,9 +28,9 @@ def list_files(root: Path) -> list[str]:
             or any(os.path.lexists(root / folder / mark) for mark in _INSTALL_MARKS)
         )
 
-    listed = git.Git(root).ls_files(
-        z=True, cached=True, others=True, exclude_standard=True, with_exceptions=False
-    )
+    # `check` comes here for a bump's glob, and GitPython would double its time.
+    options = ("-z", "--cached", "--others", "--exclude-standard")
+    listed = os.fsdecode(run_git("-C", root, "ls-files", *options).out)
     paths = set(listed.split("\0")) - {""} or set(_walk(root))
     return sorted(
         path
