@@ -27,15 +27,14 @@ def with_tests(
     plan, pin = outcome.plan, outcome.new
     before = _at_stake(project, plan)
     with open_copy(project.root, session) as copy:
-        trials, verdicts = Trials(project, copy, upstream, catalog, session), Verdicts(copy)
+        trials = Trials(project, copy, upstream, catalog, session)
         trial = trials.prepare(plan)
         if project.config.plugins and not trial.plugins:
             session.note("no [[test]] names {plugins.NAME.path}, so none is given a plugin")
         runs = list(trials.run(trial))
-        verdicts.remember(trial, verdict_of(runs))
         if failed := [number for number, run in enumerate(runs) if run.problem]:
             is_unchanged = not plan.writes
-            old = runs if is_unchanged else _at_old_pin(trials, verdicts, failed[-1] + 1, session)
+            old = runs if is_unchanged else _at_old_pin(trials, failed[-1] + 1, session)
             already = [n for n in failed if n < len(old) and old[n].problem]
             # The user may want to look into the failure there.
             copy.apply(trial.changes)
@@ -58,7 +57,7 @@ def _at_stake(project: Project, plan: Plan) -> dict[str, bytes | None]:
     return {path: project.read(path) for path in paths}
 
 
-def _at_old_pin(trials: Trials, verdicts: Verdicts, count: int, session: Session) -> list[Run]:
+def _at_old_pin(trials: Trials, count: int, session: Session) -> list[Run]:
     """The first `count` tests without the upgrade, or none if they cannot be run."""
     project = trials.project
     if project.lock.commit is None:
@@ -72,7 +71,8 @@ def _at_old_pin(trials: Trials, verdicts: Verdicts, count: int, session: Session
         session.warn(f"it is not known whether the tests pass without the upgrade: {error.message}")
         return []
     if len(runs) == len(trial.tests):
-        verdicts.remember(trial, verdict_of(runs))
+        # For `bisect`. It repeats the failure at the new pin, which may have been by chance.
+        Verdicts(trials.copy).remember(trial, verdict_of(runs))
     return runs
 
 

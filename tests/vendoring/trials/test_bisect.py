@@ -176,6 +176,12 @@ def test_tests_that_fail_wherever_they_run_blame_no_commit(history, workspace):
     assert "passed at no pin" in workspace.error("bisect", "change-2")["message"]
 
 
+def test_a_failure_that_does_not_repeat_blames_no_commit(history, workspace, tmp_path):
+    history.project(workspace, HEADERS, sh_test(f"! mkdir {tmp_path}/once"), releases=False)
+    assert workspace.error("upgrade", "--commit", "change-2", "--test")["code"] == "test"
+    assert "the tests pass at" in workspace.error("bisect", "change-2")["message"]
+
+
 def test_a_test_may_read_the_pin_from_the_lock(history, workspace):
     """As one does that calls `plugin_path`, or builds XLA at the locked commit."""
     history.project(workspace, HEADERS, "[plugins.cpu]", sh_test("! grep v2.0.0 pjrt-vendor.lock"))
