@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import sys
 from pathlib import Path
 
@@ -13,6 +14,9 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[*HealthCheck]
 )
 settings.load_profile("seeded")
+
+# A suite that runs in the background ignores SIGINT, and so would every command that it starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 TOOLS = Path(__file__).parent.parent / ".tools" / "bin"
 
