@@ -144,3 +144,12 @@ def test_the_list_survives_a_crash_a_hang_and_a_plugin_that_cannot_compile(works
     assert table[executable + 1] == "unknown: all others"
     assert "missing: GetDeviceAssignment" in table
     assert len(table) <= 24
+
+
+def test_calls_that_could_not_be_tried_are_not_ok(workspace):
+    """This plugin loads only once, so its program runs and no later call can be made."""
+    change = f'if (!fopen("{workspace.root}/loaded", "wx")) abort()'
+    checks = checks_of(workspace, altered_plugin(workspace.root, change))
+    assert checks["program"]["status"] == "ok"
+    assert checks["frameworks"]["status"] == "skip"
+    assert "could not be tried: " in checks["frameworks"]["detail"]

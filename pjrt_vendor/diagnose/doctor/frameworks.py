@@ -147,7 +147,7 @@ def check_frameworks(survey: Survey, run: Run) -> Check:
         lines.append(f"optional, and not implemented: {', '.join(optional)}")
     if untried:
         lines.append(f"could not be tried: {', '.join(untried)}")
-    return Check("frameworks", "ok", "\n".join(lines))
+    return Check("frameworks", "skip" if untried else "ok", "\n".join(lines))
 
 
 def check_attributes(survey: Survey) -> Check:
