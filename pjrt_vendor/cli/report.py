@@ -16,7 +16,7 @@ def show_outcome(terminal: Terminal, outcome: Outcome, *, dry_run: bool = False)
     show_report(terminal, Report.of(outcome))
     terminal.data(outcome_data(outcome))
     if not outcome.changed:
-        terminal.line("Everything is up to date.")
+        terminal.line("Nothing was changed.")
     elif dry_run:
         terminal.line("This was a dry run: nothing was written.")
 

@@ -50,6 +50,8 @@ def other_rows(changes: Iterable[Change]) -> list[Row]:
         sizes = sorted(sizes, key=lambda change: "functions" not in change.growth)[:_MOST_NAMED]
         rest = [change for change in group if change not in versions and change not in sizes]
         last = _plugin_news(rest) if label == "plugin" else _tally(rest)
+        if label == "file":  # Unlike those under "Files", these are not written.
+            last = f"upstream {last}"
         texts = filter(None, ["; ".join(map(_brief, versions)), *map(_brief, sizes), last])
         rows += [("" if number else label, text) for number, text in enumerate(texts)]
     return rows

@@ -1,18 +1,16 @@
 """Read a project's own code: not what is vendored, generated or prose, and not its comments."""
 
-import os
+import codecs
 import posixpath
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
 from pathlib import Path, PurePosixPath
 
-from pjrt_vendor.core.encoding import decode, encode
-from pjrt_vendor.core.git import run_git
+from pjrt_vendor.compare.uses.candidates import OnSkip, candidates
+from pjrt_vendor.core.encoding import decode
 from pjrt_vendor.project.lock import LOCK_NAME
-from pjrt_vendor.project.own_files import list_files
 from pjrt_vendor.project.project import Project
 
 LARGEST_FILE = 32_000_000
@@ -59,17 +57,17 @@ def own_code(
     project: Project,
     words: Iterable[str],
     copies: Collection[str] = (),
-    on_skip: Callable[[str, str], None] = lambda path, cause: None,
+    on_skip: OnSkip = lambda path, cause: None,
 ) -> Iterator[SourceFile]:
     """Yield the files that may hold one of `words`. Most of those that do not are passed over.
 
     `copies` are upstream's paths. A project may hold such a file though the lock does not list it,
     and that is not its own code. `on_skip` hears of each file that cannot be read.
     """
-    skipped = {*project.lock.owned, LOCK_NAME, project.config_name, *_without(words, project.root)}
+    skipped = {*project.lock.owned, LOCK_NAME, project.config_name}
     upstream_paths = tuple(f"/{path}" for path in copies)
     upstream_names = {posixpath.basename(path) for path in copies}
-    for path in list_files(project.root):
+    for path in candidates(project.root, words, on_skip):
         if path in skipped or not _is_code(path) or f"/{path}".endswith(upstream_paths):
             continue
         try:
@@ -83,39 +81,6 @@ def own_code(
             yield from _source_file(path, data)
 
 
-def _without(words: Iterable[str], root: Path) -> list[str]:
-    """Ask git, which is many times as fast, for the files that hold none of `words`.
-
-    Where git cannot tell (outside a repository, or for UTF-16), the files simply get read.
-    """
-    settings = (
-        "-c",
-        "grep.fullName=false",
-        "-c",
-        "submodule.recurse=false",
-        "-c",
-        "grep.threads=1",
-    )
-    flags = ("--untracked", "--files-without-match", "--no-color", "-I", "-z", "-P", "-f", "-")
-    needed: list[str] = []
-    for word in sorted(set(words), key=len):
-        # A file that has `set_size` has `size` too.
-        if not any(shorter in word for shorter in needed):
-            needed.append(word)
-    pattern = _any_of(sorted(needed))
-    done = run_git("-C", root, *settings, "grep", *flags, stdin=encode(pattern))
-    return os.fsdecode(done.out).split("\0")
-
-
-def _any_of(words: list[str]) -> str:
-    """Make a pattern in which sorted words share their beginnings. That triples git's speed."""
-    if len(words) < 2:
-        return re.escape(words[0]) if words else "(?!)"
-    groups = groupby(words, key=lambda word: word[0])
-    parts = [re.escape(first) + _any_of([word[1:] for word in group]) for first, group in groups]
-    return parts[0] if len(parts) == 1 else f"(?:{'|'.join(parts)})"
-
-
 def _is_code(path: str) -> bool:
     path = path.lower()
     return not path.endswith(_NOT_CODE) or path.endswith("cmakelists.txt")
@@ -125,8 +90,8 @@ def _read_text(path: Path) -> bytes:
     """Give nothing for a binary file, without reading it all."""
     with path.open("rb") as file:
         start = file.read(8000)
-        # UTF-16 has single NULs.
-        return b"" if b"\0\0" in start else start + file.read(LARGEST_FILE)
+        is_utf16 = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return b"" if b"\0" in start and not is_utf16 else start + file.read(LARGEST_FILE)
 
 
 def _source_file(path: str, data: bytes) -> Iterator[SourceFile]:
@@ -134,8 +99,14 @@ def _source_file(path: str, data: bytes) -> Iterator[SourceFile]:
         text = decode(data).replace("\r", "\n")
     except UnicodeDecodeError:
         return
-    if "\0" not in text and not _GENERATED.search(text, 0, 2000):
+    if "\0" not in text and not _is_generated(path, text):
         yield SourceFile(path, text)
+
+
+def _is_generated(path: str, text: str) -> bool:
+    """The mark must be in a comment. A generator has it too, in a string."""
+    start = SourceFile(path, text[:10_000])
+    return bool(_GENERATED.search(text, 0, 2000)) and not _GENERATED.search(start.code, 0, 2000)
 
 
 def _without_comment(match: re.Match[str]) -> str:

@@ -41,7 +41,7 @@ class CodeFacts:
 
 
 def search(project: Project, changes: Sequence[Change], copies: Collection[str]) -> CodeFacts:
-    """Find the uses of the changes that break. `copies` are upstream's paths, to pass over."""
+    """Find the uses of `changes`. `copies` are upstream's paths, to pass over."""
     facts, index, skipped = CodeFacts(), _Index(changes), dict[str, str]()
     spelled = (spelling.word for found in index.words.values() for _, spelling in found)
     words = [*spelled, *index.texts, _ENTRY_POINT, ".so."]
@@ -65,7 +65,7 @@ class _Index:
         self.words: dict[str, list[tuple[str, Spelling]]] = {}
         #: Paths and the like, which are no single word.
         self.texts: dict[str, list[str]] = {}
-        for change in (change for change in changes if change.breaks):
+        for change in changes:
             plain = (Spelling(word, "anywhere") for word in change.identifiers)
             for spelling in (*plain, *change.spellings):
                 if not _WORD.fullmatch(spelling.word):

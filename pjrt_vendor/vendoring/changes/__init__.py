@@ -6,6 +6,7 @@ from typing import get_args
 
 from pjrt_vendor.compare.change import Area, Change, Differences, Gap
 from pjrt_vendor.compare.changelog import ChangelogEntry
+from pjrt_vendor.compare.uses.renames import find_renames, with_renames
 from pjrt_vendor.compare.uses.search import CodeFacts, Use, search
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.project.lock import Pin
@@ -71,11 +72,13 @@ def compare_pins(
     project, upstream, session = pins.project, pins.upstream, pins.session
     found, changelog, link, cuda = Differences(), [], None, None
     paths = set(patched or ())
+    locked: Mapping[str, bytes] = {}
     if old.commit and new.commit and old.commit != new.commit:
         link = files.comparison_link(project, old.commit, new.commit)
         with or_gap(found, "files", "the headers and protos"):
             pair = file_pair(old.commit, new.commit)
             paths |= {*merged(pair.old), *merged(pair.new)}
+            locked = merged(pair.old) if old.commit == project.lock.commit else {}
             found.add(files.compare_pair(pair))
             found = grade_versions(pins, found, old.commit, new)
         with or_gap(found, "changelog", "upstream's changelog"):
@@ -89,7 +92,9 @@ def compare_pins(
     code = CodeFacts()
     if (project.root / project.config_name).exists():
         if old.commit and found.changes:
-            code = search(project, found.changes, paths)
+            breaking = [change for change in found.changes if change.breaks]
+            renames = find_renames(project, locked) if breaking else {}
+            code = search(project, [with_renames(change, renames) for change in breaking], paths)
         found.gaps += code.gaps
         if cuda:
             builds.add_library_names(found, code, *cuda, session)
