@@ -120,3 +120,11 @@ def test_a_library_name_in_code_is_checked_against_the_new_cuda(world, workspace
     assert [(use["name"], use["line"]) for use in result["uses"]] == [("libcusolver.so.11", 1)]
     assert "libcusolver.so.12" in affecting(result)["libcusolver.so.11"]["detail"]
     assert result["incomplete"] == []
+
+
+def test_a_downgrade_names_the_plugins_that_stay_ahead(world, workspace):
+    world.configure("[plugins.cpu]", '[plugins.cuda]\nrelease = "v2.0.0"')
+    workspace.run("upgrade", "--release", "v2.0.0")
+    change = affecting(planned(workspace, "--release", "v1.0.0"))["PJRT API"]
+    assert change["breaks"] == ["plugin"]
+    assert change["detail"].startswith("0.2 to 0.1, but cuda stays at 0.2, which refuses")

@@ -1,4 +1,4 @@
-"""Find the plugins that stay on an older API or FFI than the new headers have."""
+"""Find the plugins that stay on an API or FFI version that does not fit the new headers."""
 
 import re
 from collections.abc import Iterator
@@ -14,32 +14,35 @@ from pjrt_vendor.vendoring.changes.gaps import or_gap
 from pjrt_vendor.vendoring.pin import Pins
 
 Version = tuple[int, ...]
-#: By area: the header that states the version, and what goes wrong with an older plugin.
-_INTERFACES = {
-    "api": (API_HEADER, "without the newer functions"),
-    "ffi": ("xla/ffi/api/c_api.h", "which rejects all newer handlers"),
+#: By area, the header that states the version.
+_HEADERS = {"api": API_HEADER, "ffi": "xla/ffi/api/c_api.h"}
+#: What goes wrong with a plugin that does not follow, by area and by the way the version moves.
+_COSTS = {
+    ("api", "up"): "without the newer functions",
+    ("api", "down"): "which refuses each struct that has grown since",
+    ("ffi", "up"): "which rejects all newer handlers",
 }
 _VERSION = re.compile(rb"#\s*define\s+(?:PJRT|XLA_FFI)_API_(?:MAJOR|MINOR)\s+(\d+)")
 
 
 def grade_versions(pins: Pins, found: Differences, old_commit: str, new: Pin) -> Differences:
-    """Make a rise of the API or FFI version break `plugin`, if a plugin stays behind."""
+    """Make a new API or FFI version break `plugin`, if a plugin does not follow it."""
     upstream, graded = pins.upstream, Differences([], list(found.gaps))
-    risen = {
-        change.area: version
-        for change in found.changes
-        if change.what == "version" and new.commit
-        if (version := _version(upstream, new.commit, change.area))
-        > _version(upstream, old_commit, change.area)
-    }
-    behind: dict[str, dict[Version, list[str]]] = {area: {} for area in risen}
+    moved: dict[str, tuple[Version, str]] = {}
+    for change in found.changes:
+        if change.what == "version" and new.commit:
+            version = _version(upstream, new.commit, change.area)
+            way = _way(_version(upstream, old_commit, change.area), version)
+            if (change.area, way) in _COSTS:
+                moved[change.area] = version, way
+    behind: dict[str, dict[Version, list[str]]] = {area: {} for area in moved}
     unknown = []
-    for label, source in _sources(pins) if risen else ():
+    for label, source in _sources(pins) if moved else ():
         with or_gap(graded, "plugins", f"the API version of {label}"):
             commit = _built_from(pins, source, new)
             unknown += [] if commit else [label]
-            for area in risen:
-                if commit and (version := _version(upstream, commit, area)) < risen[area]:
+            for area, (target, way) in moved.items():
+                if commit and _way(version := _version(upstream, commit, area), target) == way:
                     behind[area].setdefault(version, []).append(label)
     if unknown:
         reason = (
@@ -48,17 +51,21 @@ def grade_versions(pins: Pins, found: Differences, old_commit: str, new: Pin) ->
         graded.gaps.append(Gap("plugins", reason))
     for change in found.changes:
         stay = behind.get(change.area) if change.what == "version" else None
-        graded.changes.append(_graded(change, stay) if stay else change)
+        graded.changes.append(_graded(change, stay, moved[change.area][1]) if stay else change)
     return graded
 
 
-def _graded(change: Change, behind: dict[Version, list[str]]) -> Change:
+def _way(start: Version, end: Version) -> str:
+    return "" if start == end else "up" if start < end else "down"
+
+
+def _graded(change: Change, behind: dict[Version, list[str]], way: str) -> Change:
     stays = " and ".join(
         f"{', '.join(labels)} {'stay' if labels[1:] else 'stays'} at "
         + (".".join(map(str, version)) or "an older one")
         for version, labels in behind.items()
     )
-    detail = f"{change.detail}, but {stays}, {_INTERFACES[change.area][1]}"
+    detail = f"{change.detail}, but {stays}, {_COSTS[change.area, way]}"
     return replace(change, breaks=(*change.breaks, "plugin"), detail=detail)
 
 
@@ -87,5 +94,5 @@ def _built_from(pins: Pins, source: PluginSource, new: Pin) -> str | None:
 
 def _version(upstream: Upstream, commit: str, area: str) -> Version:
     """Empty for a commit from before the interface had a version."""
-    path = _INTERFACES[area][0]
+    path = _HEADERS[area]
     return tuple(map(int, _VERSION.findall(upstream.at(commit).read([path]).get(path, b""))))
