@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 
 from pjrt_vendor.artifacts.store import Unpacked
+from pjrt_vendor.core.errors import OutsideError
 from pjrt_vendor.core.paths import inside, is_plain
 
 #: Lists what the last copy put there, so that the next one leaves no stale library behind.
@@ -26,16 +27,27 @@ def copy_files(entry: Unpacked, folder: Path) -> None:
 
 
 def copy_file(source: Path, target: Path, *, keep_link: bool = False) -> None:
-    """Copy by a rename, so that a program which has the old library loaded runs on."""
+    """Copy by a rename, so that no program which has the old library loaded sees it change."""
     if not (keep_link and source.is_symlink()) and _is_copy(source, target):
         return
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(f".{os.urandom(4).hex()}.partial")
     try:
         shutil.copy2(source, partial, follow_symlinks=not keep_link)
-        partial.replace(target)
+        _replace(partial, target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _replace(partial: Path, target: Path) -> None:
+    try:
+        partial.replace(target)
+    except PermissionError as error:
+        raise OutsideError(
+            f"cannot replace {target}: {error.strerror}",
+            hint="Check its permissions. On Windows, close the programs that have it loaded.",
+            code="disk",
+        ) from None
 
 
 def _is_copy(source: Path, target: Path) -> bool:

@@ -3,6 +3,7 @@
 import json
 import shlex
 import subprocess
+from contextlib import contextmanager
 
 import pytest
 
@@ -62,6 +63,16 @@ def python_table(name, code, more=""):
     return f"[[{name}]]\ncommand = {json.dumps(['python', '-c', code])}\n{more}\n"
 
 
+@contextmanager
+def loaded(library):
+    """Have another program keep a DLL loaded."""
+    hold = "import ctypes, sys; ctypes.CDLL(sys.argv[1]); print('loaded', flush=True); input()"
+    with wine.start_python("-c", hold, library) as user:
+        assert user.stdout.readline() == "loaded\n"
+        yield
+        user.communicate("\n")
+
+
 def failed_check(workspace):
     checks = workspace.run("doctor", "pjrt_cpu.dll", "--json", code=1).json["checks"]
     return next(check for check in checks if check["status"] == "fail")
@@ -105,16 +116,26 @@ def test_prune_leaves_a_loaded_plugin_whole(folder, workspace, site):
     entry = next(workspace.cache.rglob("pjrt_cpu.dll")).parent
     files = sorted(entry.iterdir())
 
-    hold = "import ctypes, sys; ctypes.CDLL(sys.argv[1]); print('loaded', flush=True); input()"
-    with wine.start_python("-c", hold, path) as user:
-        assert user.stdout.readline() == "loaded\n"
+    with loaded(path):
         pruned = workspace.run("cache", "prune", "--all")
-        user.communicate("\n")
     assert "a program is using" in pruned.err
     assert sorted(entry.iterdir()) == files
 
     workspace.run("cache", "prune", "--all")
     assert not entry.exists()
+
+
+def test_into_names_the_loaded_plugin_that_it_cannot_replace(workspace):
+    old = compile_c(workspace.root / "dist/windows-amd64/cpu/pjrt_cpu.dll", HELPER, "-shared")
+    new = compile_c(workspace.root / "pjrt_cpu.dll", PLUGIN % "", "-shared")
+    workspace.configure('[plugins.cpu]\npath = "pjrt_cpu.dll"')
+
+    with loaded(windows_path(old)):
+        error = workspace.error("fetch-artifacts", "--into", "dist", code=3)
+    assert f"cannot replace {windows_path(old)}" in error["message"]
+
+    workspace.run("fetch-artifacts", "--into", "dist")
+    assert old.read_bytes() == new.read_bytes()
 
 
 def test_env_gives_sh_a_path_that_it_can_read(workspace):
