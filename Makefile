@@ -6,11 +6,11 @@ BIN := .venv/bin
 test: .venv/installed
 	@.ci/install-tools
 	@$(BIN)/python -m compileall -q pjrt_vendor
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal
 
 # The tests of git sources, on the oldest git that is supported.
 test-old-git: .venv/installed build/git-2.30/bin/git
-	PATH="$(CURDIR)/build/git-2.30/bin:$$PATH" $(BIN)/pytest -n auto tests/upstream
+	PATH="$(CURDIR)/build/git-2.30/bin:$$PATH" $(BIN)/pytest -n auto --dist worksteal tests/upstream
 
 # Real JAX judges `doctor` on every function of the CPU plugin. `make test` takes a sample.
 test-jax: .venv/installed
@@ -29,7 +29,7 @@ test-lowest:
 	$(PYTHON) -m venv --clear build/lowest
 	sed -nE 's/^    "(.+)>=(.+)",$$/\1==\2/p' pyproject.toml > build/lowest/pins.txt
 	build/lowest/bin/python -m pip install --quiet --constraint build/lowest/pins.txt --editable ".[dev]"
-	build/lowest/bin/pytest -n auto
+	build/lowest/bin/pytest -n auto --dist worksteal
 
 lint: .venv/installed
 	$(BIN)/ruff check .

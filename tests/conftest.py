@@ -21,6 +21,11 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 TOOLS = Path(__file__).parent.parent / ".tools" / "bin"
 
 
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since many tests wait for a server or a clock."""
+    return (os.cpu_count() or 1) + 1
+
+
 @pytest.fixture(autouse=True, scope="session")
 def _isolated_environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:

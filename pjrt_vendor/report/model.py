@@ -68,9 +68,10 @@ class Report:
 
     @property
     def unfelt_summary(self) -> str:
-        count, more = len(self.unfelt_rows()), " more" * bool(self.break_rows())
+        count = len(self.unfelt_rows())
+        subject = f"{count} more" if self.break_rows() else plural(count, "change")
         verb = "break" if count > 1 else "breaks"
-        return f"{count}{more} {verb} only what this project does not use" if count else ""
+        return f"{subject} {verb} only what this project does not use" if count else ""
 
     def use_rows(self) -> list[tuple[str, str, str]]:
         """Give the place, the names and the code of each line that a break concerns."""

@@ -31,7 +31,7 @@ def test_only_the_projects_platforms_gpus_and_backends_count(world, workspace, t
     assert not [change for change in result["changes"] if change["area"] in ("cuda", "gpu")]
     shown = workspace.run("diff", "v1.0.0", "v3.0.0").out.splitlines()
     assert shown[0].endswith(": no break was found to affect you")
-    assert shown[1] == "4 break only what this project does not use (-v lists all)"
+    assert shown[1] == "4 changes break only what this project does not use (-v lists all)"
     assert "darwin-arm64" not in "".join(shown)
     assert "darwin-arm64" in workspace.run("diff", "v1.0.0", "v3.0.0", "-v").out
 

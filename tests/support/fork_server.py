@@ -93,7 +93,7 @@ def _read_all(descriptor):
         return stream.read()
 
 
-def _import_everything():
+def preload():
     import pjrt_vendor
 
     own = [module.name for module in pkgutil.walk_packages(pjrt_vendor.__path__, "pjrt_vendor.")]
@@ -150,7 +150,7 @@ if __name__ == "__main__":
     statuses = []
     # Registered first, so it runs last: after threads are joined and the other handlers have run.
     atexit.register(_exit_without_teardown, statuses)
-    _import_everything()
+    preload()
     *streams, channel = _fork_for_each_request()
     _become_the_command(*streams, channel=channel)
     try:

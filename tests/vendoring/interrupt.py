@@ -1,6 +1,6 @@
 """Run `upgrade --latest` on copies of a project, cutting each short at a later write.
 
-    python interrupt.py PROJECT COPIES kill|ctrl-c|full-disk
+    python -m tests.vendoring.interrupt PROJECT COPIES kill|ctrl-c|full-disk
 
 Each run is a fork of this process, which saves starting Python for each. It prints, as JSON, what
 the upgrade and then `check` said in every copy.
@@ -16,8 +16,8 @@ import tempfile
 from itertools import count
 from pathlib import Path
 
-import pjrt_vendor.cli.commands.upgrade  # noqa: F401
 from pjrt_vendor.cli.main import main
+from tests.support.fork_server import preload
 
 WRITES = ("open", "os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.chmod")
 
@@ -66,6 +66,7 @@ def run(folder, args, hook=None):
 
 if __name__ == "__main__":
     project, copies, how = sys.argv[1:]
+    preload()
     runs = []
     for at in count(1):
         folder = Path(copies, str(at)).resolve()

@@ -12,10 +12,11 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import COMMAND, Workspace
-from tests.support.world import API, FFI, FIRST, diff
+from tests.support.world import API, FFI, FIRST, ROOTS, diff
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs fork and symlinks")
 
+TOP = Path(__file__).parents[2]
 DIGEST = hashlib.sha256(b"precious").hexdigest()
 
 
@@ -30,7 +31,11 @@ def outside(tmp_path):
 @pytest.mark.parametrize("how", ["kill", "ctrl-c", "full-disk"])
 def test_interruption_at_each_write_loses_nothing(world, workspace, tmp_path, how):
     workspace.write("v.txt", "is ?\n")
-    world.vendor_first("[[bump]]\nfile = 'v.txt'\npattern = 'is (.*)'\nvalue = '{release}'")
+    bump = "[[bump]]\nfile = 'v.txt'\npattern = 'is (.*)'\nvalue = '{release}'"
+    # Each write gets a run of its own, so nothing else in a run should take long.
+    world.configure(bump, roots=ROOTS.partition("[protos]")[0])
+    workspace.edit("pjrt-vendor.toml", "file://", "")
+    workspace.run("upgrade", "--release", "v1.0.0")
     world.save_edit(FFI, "ffi 1\n", "mine\n")
     old = workspace.snapshot()
     shutil.copytree(workspace.root, tmp_path / "old")
@@ -38,9 +43,9 @@ def test_interruption_at_each_write_loses_nothing(world, workspace, tmp_path, ho
     new = workspace.snapshot()
     assert old["patches/xla-ffi-api-ffi.h.patch"] != new["patches/xla-ffi-api-ffi.h.patch"]
 
-    driver = [sys.executable, Path(__file__).with_name("interrupt.py")]
+    driver = [sys.executable, "-m", "tests.vendoring.interrupt"]
     command = [*driver, tmp_path / "old", tmp_path / "copies", how]
-    runs = json.loads(subprocess.check_output(command, env=os.environ | workspace.env))
+    runs = json.loads(subprocess.check_output(command, env=os.environ | workspace.env, cwd=TOP))
     states = [Workspace(run["folder"], "").snapshot() for run in runs]
     for run, state in zip(runs, states, strict=True):
         assert state in (old, new), run
@@ -52,7 +57,7 @@ def test_interruption_at_each_write_loses_nothing(world, workspace, tmp_path, ho
     assert (states[0], states[-1]) == (old, new)
     if how == "kill":
         assert any(
-            "recovered from an interrupted command: put 8 files" in r["check"][1] for r in runs
+            "recovered from an interrupted command: put 7 files" in r["check"][1] for r in runs
         )
 
 

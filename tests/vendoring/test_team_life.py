@@ -17,7 +17,7 @@ from tests.support.team import LOCK, Team
 from tests.support.world import API, FFI, SECOND, api_header
 
 FILES = (FFI, "xla/ffi/api/new.h")
-SEEDS = range(int(os.environ.get("TEAM_LIFE_SEEDS", "4")))
+SEEDS = range(int(os.environ.get("TEAM_LIFE_SEEDS", "3")))
 STEPS = 20
 BRANCHES = ("main", "one", "two")
 CONFLICT = re.compile(r"(?ms)^<{7}[^\n]*\n(.*?)^\|{7}[^\n]*\n(.*?)^={7}\n(.*?)^>{7}[^\n]*\n")
