@@ -13,12 +13,12 @@ from pjrt_vendor.project.project import Project
 from pjrt_vendor.releases.catalog import Catalog
 from pjrt_vendor.upstream.snapshot import Upstream
 from pjrt_vendor.vendoring.build import build
+from pjrt_vendor.vendoring.build.values import values_for
 from pjrt_vendor.vendoring.edits.patching import Edits
 from pjrt_vendor.vendoring.origins import PatchOrigins
 from pjrt_vendor.vendoring.outcome import Outcome, stopping_with
 from pjrt_vendor.vendoring.plan import make_plan, refuse_losses
 from pjrt_vendor.vendoring.validate import validate
-from pjrt_vendor.vendoring.values import values_for
 from pjrt_vendor.vendoring.vendor import Vendored, refuse_conflicts, vendor
 
 

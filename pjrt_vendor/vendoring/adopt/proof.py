@@ -14,9 +14,9 @@ from pjrt_vendor.upstream.snapshot import Upstream
 from pjrt_vendor.vendoring import pipeline
 from pjrt_vendor.vendoring.adopt.config_draft import ConfigDraft
 from pjrt_vendor.vendoring.adopt.finding import Finding
+from pjrt_vendor.vendoring.build.values import source_archive_url
 from pjrt_vendor.vendoring.edits.patching import Edits
 from pjrt_vendor.vendoring.outcome import Outcome
-from pjrt_vendor.vendoring.values import source_archive_url
 
 
 class _Trial(Session):

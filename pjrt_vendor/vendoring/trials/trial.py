@@ -24,10 +24,10 @@ from pjrt_vendor.project.values import fill_command
 from pjrt_vendor.releases.catalog import Catalog
 from pjrt_vendor.upstream.snapshot import Upstream
 from pjrt_vendor.vendoring import pipeline
+from pjrt_vendor.vendoring.build.values import values_for
 from pjrt_vendor.vendoring.plan import Plan
 from pjrt_vendor.vendoring.trials.copy import Changes, ProjectCopy
 from pjrt_vendor.vendoring.trials.environment import environment_of
-from pjrt_vendor.vendoring.values import values_for
 
 
 def require_tests(project: Project) -> None:

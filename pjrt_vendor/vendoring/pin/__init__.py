@@ -12,8 +12,8 @@ from pjrt_vendor.releases.catalog import Catalog
 from pjrt_vendor.upstream.errors import MissingCommitError
 from pjrt_vendor.upstream.revisions import branch_tip, resolve
 from pjrt_vendor.upstream.snapshot import Upstream
-from pjrt_vendor.vendoring import direction, requirements
-from pjrt_vendor.vendoring.branch import reason_to_stay
+from pjrt_vendor.vendoring.pin import direction, requirements
+from pjrt_vendor.vendoring.pin.branch import reason_to_stay
 
 
 @dataclass(frozen=True)

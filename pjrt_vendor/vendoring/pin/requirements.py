@@ -13,7 +13,7 @@ from pjrt_vendor.project.tags import version_of
 from pjrt_vendor.releases.catalog import Catalog
 from pjrt_vendor.releases.plugins import release_of, wheel_of
 from pjrt_vendor.releases.release import Release
-from pjrt_vendor.vendoring.values import plugin_values
+from pjrt_vendor.vendoring.build.values import plugin_values
 
 
 @dataclass(frozen=True)

@@ -15,12 +15,12 @@ from pjrt_vendor.project.project import Project
 from pjrt_vendor.project.writer import STATE_DIR
 from pjrt_vendor.releases.catalog import Catalog
 from pjrt_vendor.upstream.snapshot import API_HEADER, Upstream, api_version, include_path
+from pjrt_vendor.vendoring.build.generate import generate
+from pjrt_vendor.vendoring.build.manifest import manifest_of
+from pjrt_vendor.vendoring.build.named_files import read_copies
+from pjrt_vendor.vendoring.build.values import lock_at
 from pjrt_vendor.vendoring.edits.bump import bump_files
 from pjrt_vendor.vendoring.edits.patching import Patched
-from pjrt_vendor.vendoring.generate import generate
-from pjrt_vendor.vendoring.manifest import manifest_of
-from pjrt_vendor.vendoring.named_files import read_copies
-from pjrt_vendor.vendoring.values import lock_at
 from pjrt_vendor.vendoring.vendor import Vendored, destination
 
 

@@ -32,7 +32,7 @@ from pjrt_vendor.releases.catalog import Catalog
 from pjrt_vendor.releases.cuda import cuda_versions
 from pjrt_vendor.releases.plugins import cuda_release, release_of
 from pjrt_vendor.upstream.snapshot import Upstream
-from pjrt_vendor.vendoring.named_files import read_values
+from pjrt_vendor.vendoring.build.named_files import read_values
 
 
 def lock_at(

@@ -6,7 +6,7 @@ from pjrt_vendor.project.project import Project
 from pjrt_vendor.upstream.closure import USUAL_ROOTS, collect, merged
 from pjrt_vendor.upstream.errors import MissingCommitError
 from pjrt_vendor.upstream.snapshot import Snapshot, Upstream, include_path
-from pjrt_vendor.vendoring.direction import api_order
+from pjrt_vendor.vendoring.pin.direction import api_order
 
 
 def reason_to_stay(project: Project, upstream: Upstream, tip: str) -> str | None:
