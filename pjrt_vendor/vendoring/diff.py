@@ -10,7 +10,7 @@ from pjrt_vendor.project.project import Project
 from pjrt_vendor.releases.catalog import open_upstreams
 from pjrt_vendor.upstream.snapshot import Upstream
 from pjrt_vendor.vendoring.changes import Comparison, compare_pins
-from pjrt_vendor.vendoring.changes.files import compare_pair, roots_at
+from pjrt_vendor.vendoring.changes.files import compare_pair, roots_at, with_copies
 from pjrt_vendor.vendoring.pin import Pins
 
 
@@ -35,5 +35,6 @@ def diff(project: Project, session: Session, old_name: str, new_name: str) -> Di
 
 def changes_between(project: Project, upstream: Upstream, old: str, new: str) -> list[Change]:
     """List what changes in the headers and protos between two commits, breaks first."""
-    changes = compare_pair(roots_at(project, upstream, old, new)).changes
+    pair = with_copies(roots_at(project, upstream, old, new), project, upstream, old, new)
+    changes = compare_pair(pair).changes
     return sorted(changes, key=lambda change: not change.breaks)

@@ -1,6 +1,6 @@
 """The report says all that it knows, and what it does not."""
 
-from tests.support.world import API, CUDA_13, OPTIONS, ROOTS, SECOND, api_header, diff
+from tests.support.world import API, CUDA_13, OPTIONS, ROOTS, SECOND, api_header, diff, proto
 
 EXTENSION = "xla/pjrt/c/pjrt_c_api_x_extension.h"
 CHANGELOG = "xla/pjrt/c/CHANGELOG.md"
@@ -39,6 +39,18 @@ def test_what_cannot_be_read_is_named_and_the_rest_is_compared(world, workspace,
     assert "**No breaking change was found.**" in markdown(
         workspace, tmp_path, "--commit", world.xla.commit(good)
     )
+
+
+def test_headers_and_protos_that_are_only_copied_are_compared(world, workspace):
+    copied = {EXTENSION: "enum { PJRT_Gone = 1 };\n", "xla/own.proto": proto("message Gone {}")}
+    world.configure(*(f"[[copy]]\nfile = '{path}'\nto = 'sdk/{path}'" for path in copied))
+    old = world.xla.commit(copied)
+    new = world.xla.commit({EXTENSION: "\n", "xla/own.proto": proto("")})
+    workspace.run("upgrade", "--commit", old)
+    workspace.write("main.cc", "int a = PJRT_Gone;\nxla::Gone b;\n")
+    for command in (["diff", old, new], ["upgrade", "--commit", new]):
+        result = workspace.run(*command, "--json").json
+        assert [use["line"] for use in result["uses"]] == [1, 2]
 
 
 def test_a_pin_without_a_release_says_how_to_compare_the_plugins(world, workspace):

@@ -77,6 +77,7 @@ def compare_pins(
         link = files.comparison_link(project, old.commit, new.commit)
         with or_gap(found, "files", "the headers and protos"):
             pair = file_pair(old.commit, new.commit)
+            pair = files.with_copies(pair, project, upstream, old.commit, new.commit)
             paths |= {*merged(pair.old), *merged(pair.new)}
             locked = merged(pair.old) if old.commit == project.lock.commit else {}
             found.add(files.compare_pair(pair))

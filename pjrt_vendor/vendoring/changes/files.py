@@ -16,7 +16,7 @@ from pjrt_vendor.project.config.files import FileSet
 from pjrt_vendor.project.project import Project
 from pjrt_vendor.upstream.closure import USUAL_ROOTS, Groups, collect, merged
 from pjrt_vendor.upstream.moves import likely_homes, moves_to
-from pjrt_vendor.upstream.snapshot import Snapshot, Upstream
+from pjrt_vendor.upstream.snapshot import Snapshot, Upstream, include_path
 from pjrt_vendor.vendoring.changes.gaps import or_gap
 
 
@@ -44,10 +44,25 @@ def compare_pair(pair: FilePair) -> Differences:
 
 def roots_at(project: Project, upstream: Upstream, old: str, new: str) -> FilePair:
     """Read the project's roots, or else the usual ones, wherever each commit keeps them."""
-    before, after = upstream.at(old), upstream.at(new)
-    old_files = _files(project, before, after, {})
-    new_files = _files(project, after, before, old_files)
-    return FilePair(old_files, new_files, moves_to(after, merged(old_files), merged(new_files)))
+    usual = {group: FileSet(".", roots) for group, roots in USUAL_ROOTS.items()}
+    return _pair(project.config.file_sets or usual, upstream, old, new)
+
+
+def with_copies(
+    pair: FilePair, project: Project, upstream: Upstream, old: str, new: str
+) -> FilePair:
+    """Add the headers and protos that the project has only through `[[copy]]`."""
+    copied = {include_path(copy.file) for copy in project.config.copies} - merged(pair.new).keys()
+    file_sets = {
+        group: FileSet(".", roots)
+        for group, suffix in (("headers", ".h"), ("protos", ".proto"))
+        if (roots := tuple(sorted(path for path in copied if path.endswith(suffix))))
+    }
+    if not file_sets:
+        return pair
+    more = _pair(file_sets, upstream, old, new)
+    moves = {**more.moves, **pair.moves}
+    return FilePair(_joined(pair.old, more.old), _joined(pair.new, more.new), moves)
 
 
 def changelog(upstream: Upstream, old: str, new: str) -> list[ChangelogEntry]:
@@ -66,16 +81,28 @@ def comparison_link(project: Project, old: str, new: str) -> str | None:
     return f"https://github.com/{name[1]}/compare/{old}...{new}" if name else None
 
 
-def _files(project: Project, snapshot: Snapshot, other: Snapshot, likely: Groups) -> Groups:
-    usual = {group: FileSet(".", roots) for group, roots in USUAL_ROOTS.items()}
-    file_sets = {
+def _pair(file_sets: Mapping[str, FileSet], upstream: Upstream, old: str, new: str) -> FilePair:
+    before, after = upstream.at(old), upstream.at(new)
+    old_files = _files(file_sets, before, after, {})
+    new_files = _files(file_sets, after, before, old_files)
+    return FilePair(old_files, new_files, moves_to(after, merged(old_files), merged(new_files)))
+
+
+def _joined(one: Groups, other: Groups) -> Groups:
+    return {group: one.get(group, {}) | other.get(group, {}) for group in one | other}
+
+
+def _files(
+    file_sets: Mapping[str, FileSet], snapshot: Snapshot, other: Snapshot, likely: Groups
+) -> Groups:
+    at_home = {
         group: replace(
             file_set,
             files=tuple(home for root in file_set.files for home in _homes(root, snapshot, other)),
         )
-        for group, file_set in (project.config.file_sets or usual).items()
+        for group, file_set in file_sets.items()
     }
-    return collect(snapshot, file_sets, likely=[CHANGELOG, *merged(likely)])
+    return collect(snapshot, at_home, likely=[CHANGELOG, *merged(likely)])
 
 
 def _homes(root: str, snapshot: Snapshot, other: Snapshot) -> list[str]:
