@@ -161,7 +161,6 @@ def test_uses_are_found_and_lookalikes_are_not(world, workspace):
     workspace.write("mac.cc", saved.replace("\n", ""))
     expected |= {(path, 2, "PJRT_Old* f;") for path in ("wide.cc", "MARKED.CC", "mac.cc")}
     workspace.write("binary.o", b"\x7fELF\0\0\0 PJRT_Old ")
-    workspace.write("damaged.cc", codecs.BOM_UTF16_LE + b"PJRT_Old\xd8")
 
     workspace.write("linked/target.md", "PJRT_Old* f;")
     (workspace.root / "link.cc").symlink_to("linked/target.md")
@@ -180,3 +179,6 @@ def test_uses_are_found_and_lookalikes_are_not(world, workspace):
     os.truncate(workspace.write("huge.cc", "PJRT_Old x;\n" * 1000), 33_000_000)
     [gap] = workspace.run("diff", *commits, "--json").json["incomplete"]
     assert gap == {"area": "uses", "reason": "huge.cc was not searched (it is over 32 MB)"}
+    workspace.write("huge.cc", "PJRT_Old x;".encode("utf-16")[:-1])
+    [gap] = workspace.run("diff", *commits, "--json").json["incomplete"]
+    assert gap["reason"] == "huge.cc was not searched (it is damaged UTF-16)"

@@ -78,7 +78,7 @@ def own_code(
         if len(data) > LARGEST_FILE:
             on_skip(path, f"it is over {LARGEST_FILE // 1_000_000} MB")
         elif not (posixpath.basename(path) in upstream_names and _COPYRIGHT.search(data, 0, 2000)):
-            yield from _source_file(path, data)
+            yield from _source_file(path, data, on_skip)
 
 
 def _is_code(path: str) -> bool:
@@ -94,10 +94,11 @@ def _read_text(path: Path) -> bytes:
         return b"" if b"\0" in start and not is_utf16 else start + file.read(LARGEST_FILE)
 
 
-def _source_file(path: str, data: bytes) -> Iterator[SourceFile]:
+def _source_file(path: str, data: bytes, on_skip: OnSkip) -> Iterator[SourceFile]:
     try:
         text = decode(data).replace("\r", "\n")
     except UnicodeDecodeError:
+        on_skip(path, "it is damaged UTF-16")
         return
     if "\0" not in text and not _is_generated(path, text):
         yield SourceFile(path, text)
