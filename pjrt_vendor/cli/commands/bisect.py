@@ -54,7 +54,9 @@ def main(
 
 def _findings(answer: Answer) -> list[Row]:
     causes = {
-        "files": "the vendored files",
+        "files": "a change to XLA outside the vendored files"
+        if answer.is_elsewhere
+        else "the vendored files",
         "plugin": "the plugin: the new files pass with the last good one",
         "unknown": "unknown: the files and the plugin could not be told apart",
     }

@@ -37,6 +37,8 @@ class Answer:
     suspects: Sequence[Commit] = ()
     #: What the suspects do to the vendored files.
     changes: Sequence[Change] = ()
+    #: No suspect changes a vendored file. Such a commit can break a project that builds XLA.
+    is_elsewhere: bool = False
     #: The skipped releases between `last_good` and `first_bad`.
     untested: Sequence[Pin] = ()
     skipped: Sequence[Skipped] = ()
@@ -130,7 +132,9 @@ def _with_commit(
     paths |= {copy.file for copy in config.copies} | {v.file for v in config.values.values()}
     history = {commit.id: commit for commit in commits_between(upstream, good.commit, bad.commit)}
     changing = commits_between(upstream, good.commit, bad.commit, paths) if paths else []
-    start, *suspects = _search_commits(good, list(history), {each.id for each in changing}, judge)
+    changing_ids = {commit.id for commit in changing}
+    start, *suspects = _search_commits(good, list(history), changing_ids, judge)
+    answer = replace(answer, is_elsewhere=changing_ids.isdisjoint(suspects))
 
     last = Pin(suspects[-1], good.release)
     if good.release == bad.release or not bad.release:

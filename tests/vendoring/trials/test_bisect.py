@@ -147,6 +147,8 @@ def test_a_project_that_builds_xla_can_break_on_any_commit(history, workspace):
         workspace, HEADERS, bump, sh_test(script, str(history.xla.path)), releases=False
     )
     assert bisect(workspace, "change-8", "--good", "change-4")["culprit"]["subject"] == "change-7"
+    shown = workspace.run("bisect", "change-8", "--good", "change-4").out
+    assert "Cause      a change to XLA outside the vendored files\n" in shown
 
 
 def test_it_gives_no_answer_from_false_premises(history, workspace, tmp_path):
