@@ -58,7 +58,7 @@ def component(cuda: str, name: str, roots: Iterable[str], session: Session) -> C
     def fetch() -> Component:
         from pjrt_vendor.net import wheels
 
-        with session.progress(f"reading the {name} headers of CUDA {cuda}"):
+        with session.progress(f"reading the {name} wheel of CUDA {cuda}"):
             wheel = wheels.find_wheel(requirement, _PLATFORM, session)
             with wheels.open_wheel(wheel, session) as archive:
                 files = (path.rpartition("/")[2] for path in archive.namelist())

@@ -114,7 +114,9 @@ def test_init_writes_a_config_that_works(standin, workspace):
     assert workspace.error("init", code=2)["code"] == "exists"
     assert workspace.error("sync", code=2)["code"] == "no-lock"
     commented = workspace.read("pjrt-vendor.toml")
-    workspace.write("pjrt-vendor.toml", re.sub(r"(?m)^# (?=\[|\w+ = )", "", commented))
+    # All but the two lines that would follow something other than ZML's releases.
+    setting = r'(?m)^# (?!kind = "jax"|branch = )(?=\[|\w+ = )'
+    workspace.write("pjrt-vendor.toml", re.sub(setting, "", commented))
     workspace.edit("pjrt-vendor.toml", ', "linux-arm64"', "")
     workspace.write("mypkg/plugin.py", 'RELEASE = "?"')
     workspace.run("upgrade", "--latest")

@@ -103,7 +103,10 @@ def _why_unknown(name: str, release: str | None) -> str:
             "or a query is never written to a file. Use another value."
         )
     if release is None:
-        return "It comes from a release. Add [releases] to the config, and pin one."
+        return (
+            "It comes from a release. Name one with `upgrade --release`; "
+            "the config needs [releases] or a plugin from one."
+        )
     if name == "plugin_version":
         return f"{release} has no version number. Use {{release}}."
     return "The release's build settings do not state it, or the cuda plugin is from elsewhere."
