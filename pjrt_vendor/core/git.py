@@ -2,10 +2,10 @@
 
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, Any
 
 from pjrt_vendor.core.cancellation import pause, stop_process_tree
 from pjrt_vendor.core.errors import OutsideError
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 OUTPUT_LIMIT = 500_000_000
 MESSAGE_LIMIT = 20_000_000
 _MESSAGE_TAIL = 16_000
-_POLL_SECONDS = 0.05
+POLL_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -31,20 +31,31 @@ class StalledError(OutsideError):
     """Git printed nothing for longer than it was allowed to."""
 
 
+class StallWatch:
+    """Counts polls without progress. By the clock, a suspended job would seem to have stalled."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._progress = self._idle_polls = 0
+
+    def poll(self, progress: int) -> None:
+        """Call it every `POLL_SECONDS`, with the number of bytes received so far."""
+        self._idle_polls = self._idle_polls + 1 if progress == self._progress else 0
+        self._progress = progress
+        if self._idle_polls * POLL_SECONDS > self._seconds:
+            raise StalledError(f"git made no progress for {self._seconds:g} s", code="git")
+
+
 def run_git(
     *args: str | Path,
     stdin: bytes = b"",
     env: Mapping[str, str | None] | None = None,
     stall_seconds: float = float("inf"),
 ) -> GitResult:
-    """Run git to its end. `env` adds to our environment, and None there removes a variable."""
-    # Plain `check` imports this module and seldom runs git, so it is spared these.
-    import subprocess
+    """Run git to its end. For `env`, see `start_git`."""
+    # Plain `check` imports this module and seldom runs git, so it is spared this.
     import tempfile
 
-    pause()
-    # Callers tell git's failures apart by their English wording.
-    variables = {**os.environ, "LC_ALL": "C", "LANGUAGE": "C", **(env or {})}
     # Unlike pipes, files need no reader, and an ssh master that outlives git cannot block us.
     with (
         tempfile.TemporaryFile() as given,
@@ -53,21 +64,7 @@ def run_git(
     ):
         given.write(stdin)
         given.seek(0)
-        try:
-            process = subprocess.Popen(
-                ["git", *args],
-                stdin=given,
-                stdout=out,
-                stderr=err,
-                env={name: value for name, value in variables.items() if value is not None},
-            )
-        except OSError as error:
-            raise OutsideError(
-                f"git is not installed, or cannot be run: {error.strerror}",
-                hint="Put git on PATH.",
-                code="git",
-            ) from None
-        # Git stays in our process group, so that a password prompt can use the terminal.
+        process = start_git(args, env or {}, stdin=given, stdout=out, stderr=err)
         try:
             _watch(process, out, err, stall_seconds)
         except BaseException:
@@ -78,15 +75,35 @@ def run_git(
         return GitResult(process.wait(), out.read(), err.read().decode(errors="replace").strip())
 
 
+def start_git(
+    args: Sequence[str | Path], env: Mapping[str, str | None], **streams: Any
+) -> "Popen[bytes]":
+    """`env` adds to our environment, and None there removes a variable. Pipes are unbuffered."""
+    import subprocess
+
+    pause()
+    # Callers tell git's failures apart by their English wording.
+    variables = {**os.environ, "LC_ALL": "C", "LANGUAGE": "C", **env}
+    kept = {name: value for name, value in variables.items() if value is not None}
+    try:
+        # Git stays in our process group, so that a password prompt can use the terminal.
+        return subprocess.Popen(["git", *args], bufsize=0, env=kept, **streams)
+    except OSError as error:
+        raise OutsideError(
+            f"git is not installed, or cannot be run: {error.strerror}",
+            hint="Put git on PATH.",
+            code="git",
+        ) from None
+
+
 def _watch(process: "Popen[bytes]", out: IO[bytes], err: IO[bytes], stall_seconds: float) -> None:
     """Return when git has ended. Raise if it stalls or floods, or this thread is cancelled."""
     # `Popen.wait` with a timeout would notice the end up to 50 ms late; joining a thread does not.
     waiter = threading.Thread(target=process.wait, daemon=True)
     waiter.start()
-    # Polls are counted, since by the clock a suspended job would seem to have stalled.
-    printed = idle_polls = 0
+    watch = StallWatch(stall_seconds)
     while True:
-        waiter.join(_POLL_SECONDS)
+        waiter.join(POLL_SECONDS)
         for stream, limit in ((out, OUTPUT_LIMIT), (err, MESSAGE_LIMIT)):
             if _size(stream) > limit:
                 raise OutsideError(
@@ -97,10 +114,7 @@ def _watch(process: "Popen[bytes]", out: IO[bytes], err: IO[bytes], stall_second
         if not waiter.is_alive():
             return
         pause()
-        size = _size(out) + _size(err)
-        printed, idle_polls = size, idle_polls + 1 if size == printed else 0
-        if idle_polls * _POLL_SECONDS > stall_seconds:
-            raise StalledError(f"git made no progress for {stall_seconds:g} s", code="git")
+        watch.poll(_size(out) + _size(err))
 
 
 def _size(stream: IO[bytes]) -> int:

@@ -7,7 +7,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pjrt_vendor.core.cancellation import pause
@@ -16,6 +16,7 @@ from pjrt_vendor.core.errors import OutsideError, UsageError
 from pjrt_vendor.core.git import GitResult, StalledError, run_git
 from pjrt_vendor.core.redaction import redact
 from pjrt_vendor.core.session import Session
+from pjrt_vendor.upstream.connection import Connection, DeclinedError
 from pjrt_vendor.upstream.errors import unreadable
 from pjrt_vendor.upstream.logins import logins_of
 from pjrt_vendor.upstream.objects import ISOLATED
@@ -24,6 +25,8 @@ from pjrt_vendor.upstream.objects import ISOLATED
 WHOLE_HISTORY = 2**31 - 1
 
 _BRANCHES_AND_TAGS = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
+_HTTP = ("http://", "https://")
+_OBJECT_ID = re.compile("[0-9a-f]{40}")
 _STALL_SECONDS = 60
 _RETRY_PAUSES = (0.5, 2)
 _SCRATCH_CONFIG = """\
@@ -63,10 +66,17 @@ class Remote:
         self._url = url
         self._name = redact(url)
         self._session = session
+        # The URL may hold a credential, so it stays off the disk.
+        self._origin = ["-c", f"remote.origin.url={url}"]
+        if is_file_url(url):
+            self._origin += ["-c", f"remote.origin.uploadPack={_LOCAL_SERVER}"]
         #: Once the server has stalled, the rest of the run does not wait for it again.
         self._stall: OutsideError | None = None
         self._full_copy: Path | None = None
         self._copying = threading.Lock()
+        self._connection: Connection | None = None
+        self._may_connect = url.startswith(_HTTP)
+        self._connected = threading.Lock()
 
     def list_refs(self) -> bytes:
         """The branches and tags. With no option, a server would list every pull request too."""
@@ -78,6 +88,9 @@ class Remote:
 
         That is `folder`, unless the server cannot send single objects.
         """
+        if depth == 1 and wants and all(map(_OBJECT_ID.fullmatch, wants)):
+            with suppress(DeclinedError):
+                return self._fetch_on_connection(folder, wants, leave_out)
         # Only this command may know of a promisor remote. Any other would fetch what it misses
         # by itself, an object at a time, with no limit on time.
         command = ["-c", "remote.origin.promisor=true"]
@@ -100,6 +113,31 @@ class Remote:
                 self._checked(result)
                 break
         return self._full_copy or folder
+
+    def _fetch_on_connection(self, folder: Path, ids: Sequence[str], leave_out: str) -> Path:
+        with self._connected, self._giving_up_on_stall():
+            if self._may_connect:
+                self._may_connect, self._connection = False, self._connect(folder)
+            if not self._connection or self._full_copy:
+                raise DeclinedError
+            pack, shallow = self._connection.fetch(ids, leave_out, _timeout())
+        index = (f"--git-dir={folder}", "index-pack", "--stdin")
+        if run_git(*index, stdin=pack, env=ISOLATED).status:
+            raise DeclinedError
+        if shallow:
+            with (folder / "shallow").open("ab") as file:
+                file.writelines(commit + b"\n" for commit in shallow)
+        return folder
+
+    def _connect(self, folder: Path) -> Connection | None:
+        logins = logins_of(self._session)
+        options, env = logins.for_git(logins.servers)
+        git = [f"--git-dir={folder}", *self._origin, *options]
+        # The user's `insteadOf` may turn the URL into one of another kind.
+        url = os.fsdecode(run_git(*git, "ls-remote", "--get-url", "origin", env=ISOLATED).out)
+        if not url.startswith(_HTTP):
+            return None
+        return Connection([*git, f"remote-{url.partition(':')[0]}", "origin"], ISOLATED | env)
 
     def _fetch(
         self, folder: Path, settings: list[str], options: list[str], wants: Sequence[str]
@@ -147,16 +185,21 @@ class Remote:
                 return result
 
     def _run_once(self, command: list[str], stdin: str, env: dict[str, str]) -> GitResult:
+        with self._giving_up_on_stall():
+            return run_git(
+                *self._origin,
+                *command,
+                stdin=encode(stdin),
+                env=ISOLATED | env,
+                stall_seconds=_timeout(),
+            )
+
+    @contextmanager
+    def _giving_up_on_stall(self) -> Iterator[None]:
         if self._stall:
             raise self._stall
-        # The URL may hold a credential, so it stays off the disk.
-        origin = ["-c", f"remote.origin.url={self._url}"]
-        if is_file_url(self._url):
-            origin += ["-c", f"remote.origin.uploadPack={_LOCAL_SERVER}"]
         try:
-            return run_git(
-                *origin, *command, stdin=encode(stdin), env=ISOLATED | env, stall_seconds=_timeout()
-            )
+            yield
         except StalledError as error:
             self._stall = OutsideError(
                 f"{self._name} has stopped answering: {error.message}",

@@ -26,7 +26,7 @@ class GitServer(ThreadingHTTPServer):
         self.round_trip = 0
         #: Shared by all connections.
         self.bytes_per_second = float("inf")
-        self.connections = self.sent = 0
+        self.connections = self.requests = self.sent = 0
         self.stalling, self.closing = threading.Event(), threading.Event()
         self._link, self._link_free_at = threading.Lock(), 0
 
@@ -52,6 +52,7 @@ class _Request(BaseHTTPRequestHandler):
 
     def do_GET(self):
         server = self.server
+        server.requests += 1
         self.body = self._read_body()
         time.sleep(server.round_trip)
         login = base64.b64decode(self.headers.get("Authorization", "")[6:]).decode()

@@ -38,12 +38,13 @@ def clients_of(server):
     return [each for each in found if each.is_running() and each.status() != psutil.STATUS_ZOMBIE]
 
 
-def test_a_stalled_server_is_given_up_on_once(world, remote, workspace, temporary):
+@pytest.mark.parametrize("answered", [0, 1])
+def test_a_stalled_server_is_given_up_on_once(world, remote, workspace, temporary, answered):
     workspace.configure(ROOTS)
     workspace.run("upgrade", "--commit", world.first)
     shutil.rmtree(workspace.cache)
     before, remote.connections = workspace.snapshot(), 0
-    remote.faults = [stall] * 20
+    remote.faults = [*[None] * answered, *[stall] * 20]
     workspace.env["PJRT_VENDOR_GIT_TIMEOUT"] = "1"
     error = workspace.error("upgrade", "--commit", world.first, code=3)
     assert "no progress for 1 s" in error["message"]
@@ -96,9 +97,10 @@ def test_a_signal_ends_every_thread_and_leaves_nothing(world, remote, workspace,
 
 @pytest.mark.parametrize("fault", [unavailable, cut])
 @pytest.mark.parametrize("request_number", [0, 1, 3])
-def test_one_failure_is_retried(world, remote, workspace, fault, request_number):
+def test_failures_are_retried(world, remote, workspace, fault, request_number):
+    """The first ends the connection that is kept open, and the second meets `git fetch`."""
     workspace.configure(ROOTS)
-    remote.faults = [*[None] * request_number, fault]
+    remote.faults = [*[None] * request_number, fault, *[None] * (request_number % 2), fault]
     assert "trying again" in workspace.run("upgrade", "--commit", world.first).err
     assert workspace.read(f"vendor/include/{API}") == FIRST[API]
 
@@ -165,14 +167,16 @@ def test_pull_requests_are_never_listed(world, remote, workspace):
     assert remote.sent < len(pulls) / 10
 
 
-def test_a_cold_upgrade_makes_five_requests(world, remote, workspace):
-    """The releases, and each pin's list of files and its files, with the new includes."""
+def test_a_cold_upgrade_makes_one_connection_to_each_repository(world, remote, workspace):
     world.vendor_first()
     shutil.rmtree(workspace.cache)
-    remote.connections = 0
+    remote.connections = remote.requests = 0
     workspace.run("upgrade", "--commit", world.second[:7])
     assert "xla/ffi/api/new.h" in workspace.snapshot("vendor/include")
-    assert remote.connections == 5
+    assert remote.connections == 2
+    # Three for the releases, and one greeting. Then each pin's list of files, and its files.
+    assert remote.requests == 8
+    assert clients_of(remote) == []
 
 
 def test_guessed_files_join_a_request_and_never_cause_one(world, server, tmp_path, monkeypatch):
@@ -182,7 +186,7 @@ def test_guessed_files_join_a_request_and_never_cause_one(world, server, tmp_pat
     assert upstream.at(world.first).read([API]) == {API: FIRST[API].encode()}
     upstream.guess = lambda snapshot: ["LICENSE"]
     assert upstream.at(world.first).read([FFI]) == {FFI: FIRST[FFI].encode()}
-    assert server.connections == 2
+    assert server.requests == 3  # A greeting, the list of files, and the files.
 
 
 def test_short_id_and_adoption_from_a_url(world, remote, workspace):
