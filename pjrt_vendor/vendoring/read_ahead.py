@@ -11,6 +11,7 @@ from importlib import import_module
 
 from pjrt_vendor.compare.changelog import CHANGELOG
 from pjrt_vendor.compare.headers import parse_ahead
+from pjrt_vendor.compare.proto import compile_ahead
 from pjrt_vendor.core.background import Background
 from pjrt_vendor.core.cancellation import pause
 from pjrt_vendor.core.errors import VendorError
@@ -20,14 +21,14 @@ from pjrt_vendor.vendoring.locked import locked_files
 
 _MOST_NEW_FILES = 100
 #: What an upgrade and its report import on first use, in the order that they need them.
-_SLOW_IMPORTS = ("yaml", "pycparser", "pcpp", "google.protobuf.descriptor_pb2", "git")
+_SLOW_IMPORTS = ("yaml", "pycparser", "pcpp", "google.protobuf.descriptor_pb2")
 
 
 @contextmanager
 def reading_ahead(lock: Lock, upstream: Upstream) -> Iterator[None]:
     """While the block runs, fetch the old pin's files and load libraries in the background."""
     with Background() as background:
-        on_move = cache(partial(background.submit, _parse_old_headers, lock, upstream))
+        on_move = cache(partial(background.submit, _parse_old_files, lock, upstream))
         upstream.guess = partial(_likely_files, lock, on_move)
         if lock.commit:
             background.submit(locked_files, lock, upstream)
@@ -55,8 +56,10 @@ def _likely_files(lock: Lock, on_move: Callable[[], object], snapshot: Snapshot)
         yield from new if len(new) <= _MOST_NEW_FILES else ()
 
 
-def _parse_old_headers(lock: Lock, upstream: Upstream) -> None:
-    parse_ahead(locked_files(lock, upstream).get("headers", {}))
+def _parse_old_files(lock: Lock, upstream: Upstream) -> None:
+    old = locked_files(lock, upstream)
+    parse_ahead(old.get("headers", {}))
+    compile_ahead(old.get("protos", {}))
 
 
 def _import_libraries() -> None:

@@ -21,7 +21,7 @@ _CUDA_FILES = (
 )
 
 _COMMIT = re.compile(
-    r"(?m)^\s*(?:export\s+)?(?:(\w+)_|OPEN)?XLA_COMMIT\s*[:=][^#\n]*?\b([0-9a-f]{40})\b"
+    r"\s*(?:export\s+)?(?:(\w+)_|OPEN)?XLA_COMMIT\s*[:=][^#\n]*?\b([0-9a-f]{40})\b"
 )
 
 
@@ -86,7 +86,8 @@ class Zml:
 def _commits(files: Mapping[str, str]) -> dict[str, str]:
     """The XLA commit under the key `""`, and any backend's own under its name."""
     for name in _COMMIT_FILES:
-        commits = {fork.lower(): commit for fork, commit in _COMMIT.findall(files.get(name, ""))}
+        lines = (line for line in files.get(name, "").split("\n") if "XLA_COMMIT" in line)
+        commits = {(m[1] or "").lower(): m[2] for m in map(_COMMIT.match, lines) if m}
         if "" in commits:
             return commits
     return {}
