@@ -22,23 +22,13 @@ git clone --quiet --depth 1 "$0" clone
 for file; do mkdir -p "vendor/${file%/*}"; cp "clone/$file" "vendor/$file"; done
 git apply --directory=vendor patches/*.patch
 """
-# Each needs the answer to the one before: the releases name the commit, and it names the files.
-_FETCHES = """
+_FIRST_REQUEST = """
 set -e
 "$0" empty.py
-server=$1 commit=$2
-shift 2
-fetch() {
-    git init --quiet --bare --template= "$1"
-    git -C "$1" config remote.origin.url "$server/$2"
-    folder=$1
-    shift 2
-    git -C "$folder" fetch --quiet --no-tags --no-auto-gc --depth=1 origin "$@"
-}
-fetch tags releases --filter=blob:limit=64k '+refs/tags/*:refs/tags/*'
-fetch trees xla --filter=blob:none "$commit"
-fetch files xla --filter=blob:none "$@"
-"""
+git init --quiet --bare --template= tags
+git -C tags config remote.origin.url "$1/releases"
+git -C tags fetch --quiet --no-auto-gc --depth=1 --filter=blob:limit=64k origin '+refs/tags/*:refs/tags/*'
+"""  # noqa: E501
 
 
 class Vendoring:
@@ -60,40 +50,18 @@ class Vendoring:
         )
 
     def cold(self):
-        return [
-            *self._cold(self.scratch.as_uri(), ["--release", self.tag]),
-            *self._peers(warm=False),
-        ]
+        *rows, upgrade = self._cold(self.scratch.as_uri(), ["--release", self.tag])
+        return [*rows, upgrade, _with_warm_cache(upgrade), *self._peers(warm=False)]
 
     def over_network(self, server):
-        """After the real work come its two parts that no overlap can shorten."""
         *rows, upgrade = self._cold(server, ["--commit", self.commit[:7]])
-        no_request = [*upgrade.command, "--dry-run", "--offline"]
-        blobs = git(self.upstream.xla, "rev-parse", *(f"{self.commit}:{p}" for p in self.paths))
-        fetches = [
-            "sh",
-            "-c",
-            _FETCHES,
-            sys.executable,
-            server,
-            self.commit,
-            *blobs.decode().split(),
-        ]
-        return [
-            *rows,
-            upgrade,
-            Contender(
-                "floor: that upgrade with a warm cache, and no request",
-                no_request,
-                upgrade.files,
-                warm_up=no_request[:-1],
-            ),
-            Contender(
-                "floor: an empty typer command, then three `git fetch`",
-                fetches,
-                {"empty.py": _EMPTY_COMMAND.encode()},
-            ),
-        ]
+        # Only the releases say which commit the short id means, so all else waits for them.
+        first_request = Contender(
+            "floor: an empty typer command, then `git fetch` of the releases",
+            ["sh", "-c", _FIRST_REQUEST, sys.executable, server],
+            {"empty.py": _EMPTY_COMMAND.encode()},
+        )
+        return [*rows, upgrade, _with_warm_cache(upgrade), first_request]
 
     def _cold(self, server, target):
         """`server` is the URL of the folder that has the repositories."""
@@ -208,6 +176,12 @@ class Vendoring:
         ]
         old, new = ({line.partition(":")[2] for line in text.decode().split()} for text in found)
         return sorted(path for path in old & new if not path.startswith(("xla/ffi", "xla/pjrt/c")))
+
+
+def _with_warm_cache(upgrade):
+    command = [*upgrade.command, "--dry-run"]
+    name = "floor: that upgrade with a warm cache, which fetches nothing"
+    return Contender(name, [*command, "--offline"], upgrade.files, warm_up=command)
 
 
 def fetching(bench, address):

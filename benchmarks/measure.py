@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pjrt_vendor.core.paths import write_tree
+from tests.support.git_server import GitServer
 
 # A child starts with its parent's peak memory, so a small process has to be the parent.
 _STOPWATCH = """
@@ -46,8 +47,8 @@ class Table:
     repeats: int = 5
     #: The size of each download so far.
     downloads: Sequence[int] = ()
-    #: The git server's count so far, for a table that has that column.
-    connections: Callable[[], int] | None = None
+    #: The git server, for a table whose rows all go through it. It counts bytes and connections.
+    server: GitServer | None = None
 
 
 class Usage(NamedTuple):
@@ -100,7 +101,7 @@ def compare(table, scratch, only="", repeats=None):
 
 def _print(table, results):
     columns = ["Time", "Range", "Runs", "Ratio", "CPU", "Bytes moved", "Peak memory"]
-    columns += ["Connections"] if table.connections else []
+    columns += ["Connections"] if table.server else []
     print(f"\n### {table.title}\n\n| | {' | '.join(columns)} |\n| --- |{' ---: |' * len(columns)}")
     baseline = statistics.median(usage.seconds for usage in results[0].runs)
     for result in results:
@@ -123,13 +124,14 @@ def _first_run(table, contender, folder, allowance):
     """Count bytes and warm the disk's cache. Both cost time, so only a very slow run is kept."""
     if contender.warm_up:
         run(contender.warm_up, write_tree(folder, contender.files))
-    count_connections = table.connections or (lambda: 0)
-    downloaded, connections = sum(table.downloads), count_connections()
-    packs = folder.with_suffix(".packs")
+    downloaded, packs = sum(table.downloads), folder.with_suffix(".packs")
+    if server := table.server:
+        server.sent = server.connections = 0
     usage = _run_once(contender, folder, GIT_TRACE_PACKFILE=str(packs))
     moved = (packs.stat().st_size if packs.exists() else 0) + sum(table.downloads) - downloaded
+    counts = (server.sent, server.connections) if server else (moved, 0)
     runs = [usage] if usage.seconds > allowance else []
-    return _Result(contender, folder, moved, count_connections() - connections, runs)
+    return _Result(contender, folder, *counts, runs)
 
 
 def _run_once(contender, folder, **env):

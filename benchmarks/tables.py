@@ -50,7 +50,7 @@ def _network(bench):
         rows = bench.usual.over_network(server.url)
         server.round_trip, server.bytes_per_second = 0.05, 100e6 / 8
         title = f"Cold upgrade on a network, {len(bench.usual.paths)} files"
-        yield Table(title, rows, connections=lambda: server.connections)
+        yield Table(title, rows, server=server)
 
 
 def _check(bench):
