@@ -40,8 +40,11 @@ lint: .venv/installed
 demo: .venv/installed
 	@$(BIN)/python -m tests.support.demo build/demo
 
+# It measures what users install. Beside the development tools, httpx would also load click.
 bench: .venv/installed build/peers/installed
-	@$(BIN)/python -m benchmarks --peers build/peers/bin $(BENCH)
+	@$(PYTHON) -m venv --clear build/measured
+	@build/measured/bin/python -m pip install --quiet .
+	@$(BIN)/python -m benchmarks --program build/measured/bin/pjrt-vendor --peers build/peers/bin $(BENCH)
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -1,14 +1,11 @@
 """Measure pjrt-vendor beside its peers, and print Markdown tables."""
 
 import argparse
-import compileall
 import os
 import platform
-import sys
 import tempfile
 from pathlib import Path
 
-import pjrt_vendor
 from benchmarks.measure import compare
 from benchmarks.tables import TABLES, Bench
 from tests.support import standin
@@ -21,16 +18,8 @@ def main():
     parser.add_argument("--only", choices=TABLES, action="append", help="a table; may be repeated")
     parser.add_argument("--row", default="", help="only baselines, and rows with this in the name")
     parser.add_argument("--repeats", type=int, help="timed runs of each row, however slow it is")
-    parser.add_argument(
-        "--program",
-        type=Path,
-        default=Path(sys.executable).with_name("pjrt-vendor"),
-        help="another pjrt-vendor to measure, such as an earlier release",
-    )
+    parser.add_argument("--program", type=Path, required=True, help="the pjrt-vendor to measure")
     options = parser.parse_args()
-    # pip has compiled the peers. It leaves that to Python for an editable install, which
-    # PYTHONDONTWRITEBYTECODE can prevent.
-    compileall.compile_dir(Path(pjrt_vendor.__file__).parent, quiet=1)
     with standin.running() as material, tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         print(
