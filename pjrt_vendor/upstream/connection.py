@@ -5,6 +5,7 @@ round trips where one would do. Here git's own HTTP helper stays running, so pro
 and credentials work as they do for git, and we send it the `fetch` requests of gitprotocol-v2.
 """
 
+import os
 import subprocess
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,7 +14,7 @@ from contextlib import suppress
 from typing import IO, NamedTuple
 
 from pjrt_vendor.core.cancellation import pause, stop_process_tree
-from pjrt_vendor.core.git import POLL_SECONDS, StallWatch, start_git
+from pjrt_vendor.core.git import POLL_SECONDS, StallWatch, run_git, start_git
 
 #: Lengths too short for any packet, which stand for markers.
 _FLUSH, _DELIMITER, _RESPONSE_END = b"0000", b"0001", b"0002"
@@ -38,7 +39,6 @@ class Connection:
     """For one thread at a time. After any failure it is closed, and declines every request."""
 
     def __init__(self, command: Sequence[str], env: Mapping[str, str | None]) -> None:
-        """`command` has git's arguments, which end in `remote-https origin`."""
         pipe = subprocess.PIPE
         self._helper = start_git(command, env, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
         assert self._helper.stdin
@@ -118,6 +118,22 @@ class Connection:
                 self._to.write(part)
         except OSError:
             raise DeclinedError from None
+
+
+def connect(options: Sequence[str], env: Mapping[str, str | None]) -> Connection | None:
+    """To the `origin` that git's `options` define. None unless git itself would use HTTP for it."""
+    # The user's `insteadOf` may turn the URL into one of another kind.
+    url = run_git(*options, "ls-remote", "--get-url", "origin", env=env).out
+    scheme = url.partition(b"://")[0].decode(errors="replace")
+    if scheme not in ("http", "https"):
+        return None
+    # It is `git fetch` that refuses a forbidden protocol. The helper does not in every version.
+    keys = rf"^protocol\.({scheme}\.)?allow$"
+    policies = run_git(*options, "config", "--get-regexp", keys, env=env).out.split()[1::2]
+    allowed = os.environ.get("GIT_ALLOW_PROTOCOL", scheme).split(":")
+    if scheme not in allowed or any(policy != b"always" for policy in policies):
+        return None
+    return Connection([*options, f"remote-{scheme}", "origin"], env)
 
 
 def _packet(line: str) -> bytes:

@@ -16,7 +16,7 @@ from pjrt_vendor.core.errors import OutsideError, UsageError
 from pjrt_vendor.core.git import GitResult, StalledError, run_git
 from pjrt_vendor.core.redaction import redact
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.upstream.connection import Connection, DeclinedError
+from pjrt_vendor.upstream.connection import Connection, DeclinedError, connect
 from pjrt_vendor.upstream.errors import unreadable
 from pjrt_vendor.upstream.logins import logins_of
 from pjrt_vendor.upstream.objects import ISOLATED
@@ -25,7 +25,6 @@ from pjrt_vendor.upstream.objects import ISOLATED
 WHOLE_HISTORY = 2**31 - 1
 
 _BRANCHES_AND_TAGS = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
-_HTTP = ("http://", "https://")
 _OBJECT_ID = re.compile("[0-9a-f]{40}")
 _STALL_SECONDS = 60
 _RETRY_PAUSES = (0.5, 2)
@@ -75,7 +74,7 @@ class Remote:
         self._full_copy: Path | None = None
         self._copying = threading.Lock()
         self._connection: Connection | None = None
-        self._may_connect = url.startswith(_HTTP)
+        self._may_connect = url.startswith(("http://", "https://"))
         self._connected = threading.Lock()
 
     def list_refs(self) -> bytes:
@@ -132,12 +131,7 @@ class Remote:
     def _connect(self, folder: Path) -> Connection | None:
         logins = logins_of(self._session)
         options, env = logins.for_git(logins.servers)
-        git = [f"--git-dir={folder}", *self._origin, *options]
-        # The user's `insteadOf` may turn the URL into one of another kind.
-        url = os.fsdecode(run_git(*git, "ls-remote", "--get-url", "origin", env=ISOLATED).out)
-        if not url.startswith(_HTTP):
-            return None
-        return Connection([*git, f"remote-{url.partition(':')[0]}", "origin"], ISOLATED | env)
+        return connect([f"--git-dir={folder}", *self._origin, *options], ISOLATED | env)
 
     def _fetch(
         self, folder: Path, settings: list[str], options: list[str], wants: Sequence[str]

@@ -51,11 +51,16 @@ def test_a_damaged_answer_never_changes_the_result(world, remote, workspace, tmp
         assert workspace.read(f"vendor/include/{API}") == FIRST[API]
 
 
-def test_insteadof_and_forbidden_protocols_hold(world, remote, workspace):
+def test_insteadof_and_forbidden_protocols_hold(world, remote, workspace, monkeypatch):
     workspace.configure(ROOTS)
     command = ("upgrade", "--commit", world.first, "--dry-run")
     error = workspace.error(*command, env={"GIT_ALLOW_PROTOCOL": "file"}, code=3)
     assert "not allowed" in error["message"]
+    with monkeypatch.context() as patch:
+        patch.delenv("GIT_ALLOW_PROTOCOL")
+        for key in ("protocol.allow", "protocol.http.allow"):
+            error = workspace.error(*command, env=settings(**{key: "never"}), code=3)
+            assert "not allowed" in error["message"]
     to_file = settings(**{f"url.{world.xla.url}.insteadOf": f"{remote.url}/xla"})
     workspace.run(*command, env=to_file | {"PJRT_VENDOR_CACHE": f"{workspace.cache}-other"})
     assert remote.connections == 0
