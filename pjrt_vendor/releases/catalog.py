@@ -78,8 +78,11 @@ class Catalog:
 
     def may_be_release(self, name: str) -> bool:
         """Whether a name has the form of a release's. It asks nobody."""
-        spellings = (name.strip(), name.strip().lower())
-        return "." in name or any(map(self.provider.channel_of, spellings))
+        return "." in name or self.is_tag(name)
+
+    def is_tag(self, name: str) -> bool:
+        """Whether a name has the form of a release's whole tag, and not only of its version."""
+        return any(map(self.provider.channel_of, (name.strip(), name.strip().lower())))
 
     def find(self, name: str) -> Release | None:
         """A release by its tag in any letter case, or by its version.

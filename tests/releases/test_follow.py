@@ -143,7 +143,7 @@ def test_other_commands_for_a_branch(world, workspace, follow):
     follow('branch = "main"')
     tip = latest(workspace)["commit"]
     assert f"main is at {tip[:7]}" in workspace.run("releases").out
-    assert "--commit" in run(workspace, "upgrade", "--release=v2.0.0", code=2)["error"]["hint"]
+    assert "--commit" in run(workspace, "upgrade", "--release=0.10.2", code=2)["error"]["hint"]
 
     git(world.xla.path, "branch", "r1.0", world.first)
     assert run(workspace, "diff", "r1.0", "main")["old"]["commit"] == world.first

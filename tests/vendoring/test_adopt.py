@@ -205,3 +205,18 @@ def test_many_edited_files_in_a_long_history(unconfigured, workspace):
         workspace.write(path, text + "// mine\n")
     wanted = git(unconfigured.xla.path, "rev-parse", "main~119").decode().strip()
     assert workspace.run("init", "--adopt", "--json").json["new"]["commit"] == wanted
+
+
+def test_a_release_can_be_named_after_adoption_chose_a_branch(world, workspace):
+    workspace.env["PJRT_VENDOR_SOURCE_URL"] = world.xla.url
+    workspace.env["PJRT_VENDOR_RELEASES_URL"] = world.zml.url
+    (workspace.root / "pjrt-vendor.toml").unlink()
+    workspace.write(f"include/{API}", FIRST[API])
+    workspace.run("init", "--adopt")
+    assert 'branch = "main"' in workspace.read("pjrt-vendor.toml")
+    assert workspace.run("diff", "v1.0.0", "v2.0.0", "--json").json["new"]["release"] == "v2.0.0"
+    new = workspace.run("upgrade", "--release", "v2.0.0", "--json").json["new"]
+    assert (new["commit"], new["release"]) == (world.second, "v2.0.0")
+    before = workspace.snapshot()
+    workspace.run("sync")
+    assert workspace.snapshot() == before

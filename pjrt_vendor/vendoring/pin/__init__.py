@@ -28,7 +28,7 @@ class Pins:
 
     def choose(self, revision: str | None, tag: str | None) -> Pin:
         """The pin to upgrade to. With neither a revision nor a tag, the latest, or the lock's."""
-        if tag and self._follows_only_a_branch:
+        if tag and self._follows_only_a_branch and not self._may_be_release(tag):
             raise UsageError(
                 "this project follows a branch, and no releases",
                 hint="Use --latest or --commit, or add [releases] to the config.",
@@ -50,7 +50,8 @@ class Pins:
         """The lock's pin, with its release looked up and judged if the config has new needs."""
         config, lock = self.project.config, self.project.lock
         if self._follows_only_a_branch:
-            return Pin(lock.commit, None)
+            is_new = self._is_new("source", "releases", "plugins")
+            return Pin(lock.commit, None) if is_new else lock.pin
         # A value such as `{plugins.cpu.linux-arm64.url}` is a need too.
         uses_plugins = any(name.startswith("plugins.") for name in config.value_names)
         tables = ("plugins", "releases", *(("bump", "bindings") if uses_plugins else ()))
@@ -126,7 +127,10 @@ class Pins:
         return bool(self.project.config.source.branch) and not self.project.config.tracks_releases
 
     def _may_be_release(self, name: str) -> bool:
-        return not self._follows_only_a_branch and self.catalog.may_be_release(name)
+        if self._follows_only_a_branch:
+            # Adoption may have chosen the branch, and its user still names a default release.
+            return self.catalog.is_tag(name)
+        return self.catalog.may_be_release(name)
 
     def _likely_commits(self) -> list[str]:
         commits = [self.project.lock.commit]
