@@ -6,7 +6,7 @@ import os
 import shutil
 import stat
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from pjrt_vendor.core.file_lock import holding
 from pjrt_vendor.core.hashing import sha256
 from pjrt_vendor.core.paths import inside
 from pjrt_vendor.core.session import Session
+from pjrt_vendor.vendoring.trials.includers import includers
 from pjrt_vendor.vendoring.trials.work_tree import WorkTree, git_in, read_work_tree
 
 #: Content by path in the project, or None for a file that must be absent.
@@ -39,7 +40,7 @@ def open_copy(project_root: Path, session: Session) -> Iterator["ProjectCopy"]:
 
 
 class ProjectCopy:
-    """Only files whose content changes are written, so that builds are incremental."""
+    """Builds are incremental: only changed files, and their includers, get a new time."""
 
     def __init__(self, project_root: Path, tree: WorkTree, folder: Path) -> None:
         self.folder = folder
@@ -94,6 +95,12 @@ class ProjectCopy:
         names = {*self._sources, *self._placed, *named}
         gone = {name for name in names if named.get(name, self._sources.get(name)) is None}
         self._wait_for_a_new_second()
+        # Before the changes, since after a kill the next run would find them made.
+        self._touch_includers(
+            name
+            for name in {*named, *gone} & self._placed.keys()
+            if _content(self.top / name) != named.get(name)
+        )
         # Listed before they are written, so that a kill leaves no file that we do not know of.
         self._placed = dict.fromkeys(names) | self._placed
         self._save_index()
@@ -130,6 +137,12 @@ class ProjectCopy:
             wait = int(self._index.stat().st_mtime) + 1.02 - time.time()
             time.sleep(min(max(wait, 0), 1.02))
 
+    def _touch_includers(self, changed: Iterable[str]) -> None:
+        """R, setuptools and many a Makefile do not see that a header changed, only a source."""
+        for name in includers(self.top, self._placed, changed):
+            if self._is_inside(path := self.top / name) and _is_plain_file(path):
+                path.touch()
+
     def _place(self, name: str, data: bytes | None) -> None:
         """Make one file hold `data`, or with None what the user's file holds."""
         source, target = self._tree.top / name, self.top / name
@@ -138,15 +151,14 @@ class ProjectCopy:
         if not self._is_inside(target):
             return
         target.parent.mkdir(parents=True, exist_ok=True)
-        is_plain_file = target.is_file() and not target.is_symlink()
         if data is not None:
-            if not (is_plain_file and target.read_bytes() == data):
+            if _content(target) != data:
                 _remove(target)
                 target.write_bytes(data)
         elif source.is_symlink():
             _remove(target)
             target.symlink_to(self._link_target(source), target_is_directory=source.is_dir())
-        elif not (is_plain_file and filecmp.cmp(source, target, shallow=False)):
+        elif not (_is_plain_file(target) and filecmp.cmp(source, target, shallow=False)):
             _remove(target)
             shutil.copyfile(source, target)
         if source.is_file() and not target.is_symlink():
@@ -166,6 +178,14 @@ class ProjectCopy:
 
     def _save_index(self) -> None:
         self._index.write_text(json.dumps(self._placed), encoding="ascii")
+
+
+def _is_plain_file(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink()
+
+
+def _content(path: Path) -> bytes | None:
+    return path.read_bytes() if _is_plain_file(path) else None
 
 
 def _signature(path: Path) -> str:

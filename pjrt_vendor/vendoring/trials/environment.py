@@ -1,17 +1,18 @@
 """A test's environment, which must lead it to the copy and to the plugins of the pin under test."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from pjrt_vendor.artifacts.fetch import FetchedPlugin
 from pjrt_vendor.core.cache import cache_dir
 from pjrt_vendor.core.errors import FindingError
+from pjrt_vendor.core.hashing import sha256
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.diagnose.host.libraries import plugin_variables
 from pjrt_vendor.project.config.commands import Test
-from pjrt_vendor.vendoring.trials.copy import ProjectCopy
+from pjrt_vendor.vendoring.trials.copy import Changes, ProjectCopy
 from pjrt_vendor.vendoring.trials.python_path import python_path
 from pjrt_vendor.vendoring.trials.work_tree import GIT_LOCATIONS
 
@@ -46,6 +47,13 @@ def environment_of(
         with suppress(FindingError):
             env |= plugin_variables(plugin.path, env)
     return env
+
+
+def cgo_variables(changes: Changes, env: Mapping[str, str]) -> dict[str, str]:
+    """Go's build cache sees a change in these flags, and none in a header outside the package."""
+    headers = (changes[path] or b"" for path in sorted(changes) if path.endswith(".h"))
+    flag = f"-DPJRT_VENDOR_HEADERS_{sha256(b''.join(headers))[:16]}"
+    return {"CGO_CPPFLAGS": f"{env.get('CGO_CPPFLAGS', '')} {flag}".lstrip()}
 
 
 def _warn_of_cached_plugins(inherited: dict[str, str], session: Session) -> None:

@@ -27,7 +27,7 @@ from pjrt_vendor.vendoring import pipeline
 from pjrt_vendor.vendoring.build.values import values_for
 from pjrt_vendor.vendoring.plan import Plan
 from pjrt_vendor.vendoring.trials.copy import Changes, ProjectCopy
-from pjrt_vendor.vendoring.trials.environment import environment_of
+from pjrt_vendor.vendoring.trials.environment import cgo_variables, environment_of
 
 
 def require_tests(project: Project) -> None:
@@ -159,6 +159,7 @@ class Trials:
         title, copy = _title(written), self.copy
         owned = [copy.root / path for path in trial.plan.lock.owned]
         env = environment_of(test, copy, trial.plugins, owned, self._session)
+        env |= cgo_variables(trial.changes, env)
         try:
             status = run_logged(
                 test.command,

@@ -128,6 +128,37 @@ def test_a_second_run_builds_only_what_changed(world, workspace, tool):
     assert built("v1.0.0") == ["api", "own", "own.c"]
 
 
+BLIND_BUILDS = {
+    "make": (
+        ["main.o"],
+        {"Makefile": "CFLAGS = -Ivendor/include\n", "main.c": '#include "own.h"\n'},
+    ),
+    "go": (
+        ["build", "."],
+        {
+            "go.mod": "module x\n",
+            "x.go": 'package x\n// #cgo CFLAGS: -Ivendor/include\n'
+            '// #include "own.h"\nimport "C"\n',
+        },
+    ),
+}
+
+
+@pytest.mark.parametrize("program", BLIND_BUILDS)
+def test_a_build_that_does_not_track_headers_does_not_outlive_its_pin(
+    world, workspace, tool, program
+):
+    arguments, files = BLIND_BUILDS[program]
+    tool("cc")
+    own = f"#include <{API}>\n#if PJRT_API_MINOR > 1\n#error too new\n#endif\n"
+    for path, text in {**files, "own.h": own}.items():
+        workspace.write(path, text)
+    world.vendor_first(f"[[test]]\ncommand = {json.dumps([tool(program), *arguments])}")
+    # The first run ends with a build at the old pin.
+    for _ in range(2):
+        assert statuses(try_latest(workspace, code=1)) == ["failed"]
+
+
 def test_pythons_bytecode_does_not_outlive_its_pin(world, workspace):
     workspace.write("version.py", 'PLUGIN = "0.0.0"')
     world.vendor_first(
