@@ -70,7 +70,7 @@ def bisect(project: Project, session: Session, bad_name: str, good_name: str | N
         good, *untested, bad = narrow([good, *between, bad], judge.is_good)
         answer = Answer(good, bad, _cause(project, judge, good, bad), untested=untested)
         answer = replace(answer, log=judge.verdicts[bad].log)
-        if answer.cause == "files":
+        if answer.cause == "files" and good.commit != bad.commit:
             answer = _with_commit(answer, project, upstream, judge, session)
         judge.mention_recalled()
     judge.require_evidence(good, bad)
@@ -111,7 +111,8 @@ def _cause(project: Project, judge: Judge, good: Pin, bad: Pin) -> str:
             return "files"
         case True if project.config.plugins:
             return "plugin"
-        case None if not project.config.plugins:
+        # If the bad pin itself could be tested, its release matters to the tests.
+        case None if not project.config.plugins and judge.is_good(bad) is None:
             return "files"
     return "unknown"
 

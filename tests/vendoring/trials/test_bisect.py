@@ -178,6 +178,21 @@ def test_tests_that_fail_wherever_they_run_blame_no_commit(history, workspace):
     assert "passed at no pin" in workspace.error("bisect", "change-2")["message"]
 
 
+def test_no_commit_is_blamed_that_was_not_seen_to_fail(history, workspace):
+    """The project gets its plugin in its own way, and cannot pair v2's files with v1's."""
+    script = f"case $1-$2 in v2*) exit 1;; *-{history.commits[3]}) exit 125;; esac"
+    history.project(workspace, HEADERS, sh_test(script, "{release}", "{commit}"))
+    answer = bisect(workspace, "v2.0.0")
+    assert (answer["cause"], answer["culprit"]) == ("unknown", None)
+
+
+@pytest.mark.parametrize("status", [1, 125])
+def test_two_releases_of_one_commit_with_the_first_skipped(world, workspace, status):
+    world.zml.release("v1.0.1", world.first)
+    world.vendor_first(sh_test(f"[ $1 = v1.0.0 ] && exit 125; exit {status}", "{release}"))
+    assert workspace.error("bisect", "v1.0.1")["code"] == "no-answer"
+
+
 def test_a_failure_that_does_not_repeat_blames_no_commit(history, workspace, tmp_path):
     history.project(workspace, HEADERS, sh_test(f"! mkdir {tmp_path}/once"), releases=False)
     assert workspace.error("upgrade", "--commit", "change-2", "--test")["code"] == "test"

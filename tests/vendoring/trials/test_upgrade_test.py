@@ -137,7 +137,7 @@ BLIND_BUILDS = {
         ["build", "."],
         {
             "go.mod": "module x\n",
-            "x.go": 'package x\n// #cgo CFLAGS: -Ivendor/include\n'
+            "x.go": "package x\n// #cgo CFLAGS: -Ivendor/include\n"
             '// #include "own.h"\nimport "C"\n',
         },
     ),
