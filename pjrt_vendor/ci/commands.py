@@ -14,7 +14,7 @@ _FAILURES = {1: FindingError, 2: UsageError}
 
 
 def run(name: str, *arguments: str, tolerate: tuple[str, ...] = ()) -> Result:
-    """A failure is raised, unless it is drift or its code is among `tolerate`."""
+    """A failure is raised, unless it is drift, or has a report and a code among `tolerate`."""
     command = [sys.executable, "-P", "-m", "pjrt_vendor", name, "--json", *arguments]
     with plain_log():
         # One stream, so that the runner reads the messages between the marks.
@@ -26,6 +26,6 @@ def run(name: str, *arguments: str, tolerate: tuple[str, ...] = ()) -> Result:
     for warning in result["warnings"]:
         annotate("warning", warning)
     error = result.get("error")
-    if error and error["code"] not in tolerate and not result.get("drift"):
+    if error and not (error["code"] in tolerate and "new" in result) and not result.get("drift"):
         raise _FAILURES.get(done.returncode, OutsideError)(error["message"], hint=error["hint"])
     return result

@@ -199,6 +199,13 @@ def test_a_failing_commands_output_is_not_obeyed(project, repository, upgrade, f
     assert (fakes / "title").read_text().endswith("(stopped: validation)")
 
 
+def test_upgrade_names_a_conflict_that_is_not_its_own(project, repository, upgrade, fakes):
+    project.write("patches/merged.patch", "<<<<<<< ours\na\n=======\nb\n>>>>>>> theirs\n")
+    repository.commit({})
+    assert "merged.patch has conflict markers" in upgrade(code=1).annotations[-1][2]
+    assert not (fakes / "calls").exists()
+
+
 def test_upgrade_opens_nothing_when_upstream_is_gone(project, repository, standin, upgrade, fakes):
     project.env["PJRT_VENDOR_RELEASES_URL"] = standin.releases_url + "-gone"
     repository.commit({})
