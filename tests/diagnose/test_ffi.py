@@ -29,3 +29,14 @@ def test_a_gap_in_ffi_versions_fails_only_a_project_that_uses_the_ffi(workspace,
     assert checks["ffi"]["status"] == "warn"
     assert checks["ffi"]["detail"].startswith("the plugin has no FFI extension")
     assert checks["attributes"]["detail"].endswith("extensions: none")
+
+
+def test_handlers_that_cannot_be_tried_are_a_warning(workspace, standin):
+    roots = '[headers]\nfiles = ["xla/pjrt/c/pjrt_c_api.h", "xla/ffi/api/ffi.h"]'
+    workspace.configure(standin.config, roots)
+    workspace.run("upgrade", "--commit", standin.current.commit)
+    assert checks_of(workspace, standin.plugin)["ffi"]["status"] == "skip"
+    workspace.write("ops.cc", "XLA_FFI_DEFINE_HANDLER(kAdd, Add, Bind());")
+    ffi = checks_of(workspace, standin.plugin)["ffi"]
+    assert ffi["status"] == "warn"
+    assert "pjrt_c_api_ffi_extension.h" in ffi["hint"]

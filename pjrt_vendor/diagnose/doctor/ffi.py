@@ -26,12 +26,12 @@ def check_ffi(project: Project, probe: Probe) -> Iterator[Check]:
         return
     if absent := [path for path in _REGISTRATION_HEADERS if path not in headers]:
         hint = f'Add "{absent[0]}" to `files` under [headers], and run `pjrt-vendor sync`.'
-        yield Check("ffi", "skip", f"registering a handler needs {absent[0]}", hint)
+        yield _untried(project, f"registering a handler needs {absent[0]}", hint)
         return
     try:
         bindings = render_headers(headers)
     except VendorError as error:
-        yield Check("ffi", "skip", error.message, error.hint)
+        yield _untried(project, error.message, error.hint)
         return
     if "register_handler" not in bindings:
         yield Check("ffi", "skip", "the headers are from before PJRT could register a handler")
@@ -42,7 +42,7 @@ def check_ffi(project: Project, probe: Probe) -> Iterator[Check]:
 def _judge(answer: Answer, project: Project) -> Check:
     facts, failure = answer.facts, answer.failure
     if "ffi_version" not in facts:
-        return Check("ffi", "skip", f"not tried: {failure.text if failure else 'no answer'}")
+        return _untried(project, f"not tried: {failure.text if failure else 'no answer'}")
     ours = Version(*facts["ffi_version"])
     if facts.get("accepted"):
         return Check("ffi", "ok", f"a program called a handler built for FFI {ours}")
@@ -61,6 +61,13 @@ def _judge(answer: Answer, project: Project) -> Check:
         hint = "Keep your handlers away from this plugin." if user else ""
         return Check("ffi", "warn" if user else "skip", detail + use, hint)
     return Check("ffi", "fail" if user else "warn", detail + use, MATCH_HEADERS)
+
+
+def _untried(project: Project, reason: str, hint: str = "") -> Check:
+    """A project that has handlers must not take the lack of a verdict for a good one."""
+    if user := _first_user(project):
+        return Check("ffi", "warn", f"{reason}\n{user} uses the FFI, which was not checked", hint)
+    return Check("ffi", "skip", reason, hint)
 
 
 def _first_user(project: Project) -> str | None:
