@@ -36,11 +36,16 @@ def paths_of(path: str) -> tuple[str, ...]:
     return (path, *generated, f"{package}.{module}", f"{package} import {module}")
 
 
-def new_editions(old: Mapping[str, bytes], new: Mapping[str, bytes]) -> Iterator[Change]:
-    """Report the protos in an edition that is newer than any before."""
-    newest = max(map(edition, old.values()), default=0)
+def new_editions(
+    old: Mapping[str, bytes], new: Mapping[str, bytes], edited: Mapping[str, bytes]
+) -> Iterator[Change]:
+    """Report the protos that come in an edition newer than any before.
+
+    `edited` has the old files as the project has them, which may have been patched to proto3.
+    """
+    newest = max((edition(edited.get(path, old[path])) for path in old), default=0)
     for path, data in new.items():
-        if (year := edition(data)) > newest:
+        if (year := edition(data)) > max(newest, edition(old.get(path, b""))):
             protoc = _FIRST_PROTOC.get(year, "a newer protoc")
             detail = f'edition {year} needs {protoc}, or `syntax = "proto3"` under [protos]'
             yield Change("proto", "changed", path, ("toolchain",), detail, "edition")

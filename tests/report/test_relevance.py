@@ -94,6 +94,23 @@ def test_the_first_edition_breaks_the_toolchain_until_the_fix_is_applied(world, 
     assert not [change for change in changes if "toolchain" in change["breaks"]]
 
 
+def test_a_patch_to_the_first_edition_does_not_hide_the_second(world, workspace):
+    world.configure()
+    workspace.run("upgrade", "--commit", world.xla.commit(EDITION))
+    workspace.edit("vendor/proto/xla/backends.proto", 'edition = "2023"', 'syntax = "proto3"')
+    workspace.run("patch")
+    later = world.xla.commit({"xla/data.proto": 'edition = "2023";\npackage xla; message Data {}'})
+    changes = affecting(planned(workspace, "--commit", later)).values()
+    assert [c["name"] for c in changes if "toolchain" in c["breaks"]] == ["xla/data.proto"]
+
+
+def test_an_edition_breaks_the_toolchain_of_a_project_that_copies_the_proto(world, workspace):
+    world.configure(roots="[[copy]]\nfile = 'xla/data.proto'\nto = 'data.proto'")
+    workspace.run("upgrade", "--release", "v1.0.0")
+    later = world.xla.commit({"xla/data.proto": 'edition = "2023";\npackage xla; message Data {}'})
+    assert "xla/data.proto" in affecting(planned(workspace, "--commit", later))
+
+
 def test_an_implementer_is_shown_what_is_new(world, workspace):
     header = (
         "struct PJRT_A_Args { size_t struct_size; %s};\ntypedef int PJRT_A(struct PJRT_A_Args*);\n"

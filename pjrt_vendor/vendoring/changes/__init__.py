@@ -80,7 +80,7 @@ def compare_pins(
             pair = files.with_copies(pair, project, upstream, old.commit, new.commit)
             paths |= {*merged(pair.old), *merged(pair.new)}
             locked = merged(pair.old) if old.commit == project.lock.commit else {}
-            found.add(files.compare_pair(pair))
+            found.add(files.compare_pair(pair, files.protos_on_disk(project) if locked else None))
             found = grade_versions(pins, found, old.commit, new)
         with or_gap(found, "changelog", "upstream's changelog"):
             changelog = files.changelog(upstream, old.commit, new.commit)

@@ -27,11 +27,12 @@ class FilePair(NamedTuple):
     moves: Mapping[str, str]
 
 
-def compare_pair(pair: FilePair) -> Differences:
+def compare_pair(pair: FilePair, edited: Mapping[str, bytes] | None = None) -> Differences:
+    """`edited` has the project's own versions of the old protos."""
     old, new = pair.old, pair.new
     found = Differences(compare_files(merged(old), merged(new), pair.moves))
     old_protos, new_protos = old.get("protos", {}), new.get("protos", {})
-    found.changes += new_editions(old_protos, new_protos)
+    found.changes += new_editions(old_protos, new_protos, edited or {})
     # Headers are parsed while protoc runs.
     with ThreadPoolExecutor(1) as thread:
         protos = old_protos and new_protos and thread.submit(compare_protos, old_protos, new_protos)
@@ -40,6 +41,14 @@ def compare_pair(pair: FilePair) -> Differences:
         with or_gap(found, "protos", "the protos"):
             found.changes += protos.result() if protos else []
     return found
+
+
+def protos_on_disk(project: Project) -> dict[str, bytes]:
+    return {
+        file.upstream: data
+        for path, file in project.lock.files.items()
+        if file.group == "protos" and (data := project.read(path))
+    }
 
 
 def roots_at(project: Project, upstream: Upstream, old: str, new: str) -> FilePair:

@@ -68,7 +68,9 @@ def _needs_gpu(config: Config, capability: str) -> bool:
 
 
 def _needs_newer_protoc(config: Config, vendored: bytes | None) -> bool:
-    if not config.protos or config.protos.syntax or (vendored and not edition(vendored)):
+    if not config.protos:
+        return any(copy.file.endswith(".proto") for copy in config.copies)
+    if config.protos.syntax or (vendored and not edition(vendored)):
         return False
     kinds = {settings.kind for settings in config.bindings}
     return not kinds & _OWN_PROTOC or bool(kinds & {"protoc", "command"})
