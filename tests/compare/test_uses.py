@@ -12,6 +12,7 @@ HEADER = """
 typedef struct PJRT_Memory PJRT_Memory;
 typedef struct PJRT_Data { size_t struct_size; void* deleter; PJRT_Memory* memory; } PJRT_Data;
 typedef struct PJRT_Chunk { size_t struct_size; void* deleter; } PJRT_Chunk;
+typedef enum { PJRT_Type_S8, PJRT_Type_F4 } PJRT_Type;
 typedef struct PJRT_Old_Args { size_t struct_size; } PJRT_Old_Args;
 typedef int PJRT_Old(PJRT_Old_Args* args);
 typedef struct PJRT_X_Extension { size_t struct_size; PJRT_Old* type_id_register; }
@@ -21,6 +22,7 @@ EDITS = {
     "PJRT_Memory PJRT_Memory;": "PJRT_Memory { int vtable; } PJRT_Memory;",
     "deleter; PJRT_Memory*": "destroy; const PJRT_Memory*",
     "PJRT_Old": "PJRT_New",
+    ", PJRT_Type_F4": "",
     "type_id_register": "type_register",
 }
 CPP = "namespace xla::ffi {\n%s\n}\n"
@@ -30,13 +32,17 @@ OLD = {
     OPTIONS: proto(
         "enum Backend { NONE = 0; }\n"
         "message DebugOptions { enum Kind { A = 0; } int32 seed = 1; "
-        "int32 block_dim_limit_x = 2; }",
+        "int32 block_dim_limit_x = 2; repeated bool p2p_bf16_3way = 3; }\n"
+        "enum Mode { MODE_ON = 0; MODE_NOT_SET = 1; }",
         "xla/data.proto",
     ),
 }
 NEW = {
     FFI: CPP % "class Error { public: void Set(int, int); };",
-    OPTIONS: proto("message DebugOptions { int64 block_dim_limit_x = 2; }", "xla/new/data.proto"),
+    OPTIONS: proto(
+        "message DebugOptions { int64 block_dim_limit_x = 2; } enum Mode { MODE_ON = 0; }",
+        "xla/new/data.proto",
+    ),
     "xla/data.proto": None,
     "xla/new/data.proto": proto("message Data { int32 size = 1; }"),
 }
@@ -100,6 +106,7 @@ CODE = {
           )
         ! var args C.struct_PJRT_Old_Args
         ! x := info.BlockDimLimitX
+        ! y := options.GetP2PBf16_3Way()
         ! var b pb.Backend
           var c other.Backend
           data := &C.PJRT_Data{
@@ -120,8 +127,12 @@ CODE = {
           };
           fn f<'a>(data: &'a mut PJRT_Data) { // PJRT_Old isn't used
         !   data.deleter = None;
+        !   let mode = Mode::NotSet;
+            let others = (Mode::On, Other::NotSet, PJRT_Type_PJRT_Type_S8);
+        !   let element = sys::PJRT_Type_PJRT_Type_F4;
           }
     """,
+    "Main.java": "! options.getP2PBf163WayList();",
     "tool.py": '''
           """Speaks of PJRT_Old,
           and of block_dim_limit_x."""
@@ -131,6 +142,11 @@ CODE = {
         ! x = 7 // info.block_dim_limit_x
         ! made = api.PJRT_Data(struct_size=size(), deleter=None)
           random = Random(seed=1)
+          ffi.cdef(
+              """
+        !     PJRT_Old* f;
+              """
+          )
     ''',
     "CMakeLists.txt": """
         ! set(PROTOS third_party/xla/data.proto)

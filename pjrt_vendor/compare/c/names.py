@@ -111,13 +111,18 @@ class _HeaderComparison:
         return Differences(list(map(self._with_spellings, found)), list(dict.fromkeys(gaps)))
 
     def _with_spellings(self, found: Change) -> Change:
-        """Add a function's slot, and let a field that has a telling name count anywhere."""
+        """Add a function's slot or a value's enum, and let a telling field count anywhere."""
         spellings = list(found.spellings)
         if found.what == "function" and found.breaks:
             for table, field in self._old.slot_names(found.name):
                 kept = self._new.texts.get(table, "")
                 if "abi" in found.breaks or not re.search(rf"\b{field}\b", kept):
                     spellings.append(Spelling(field, "member", (table,)))
+        if found.what == "enum value" and found.breaks:
+            # bindgen puts the enum's name before each value's.
+            texts = self._old.texts
+            enums = (name for name in self._old.keys if texts[name] == texts[found.name])
+            spellings += (Spelling(f"{enum}_{found.name}", "anywhere") for enum in enums)
         return replace(found, spellings=tuple(map(self._widened, spellings)))
 
     def _widened(self, spelling: Spelling) -> Spelling:

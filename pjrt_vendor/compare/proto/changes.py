@@ -110,7 +110,10 @@ def _change(kind: Kind, element: Element, findings: list[Finding], *also: Elemen
         detail="; ".join(finding.detail for finding in findings),
         what="file option" if element.what == "file" else element.what,
         identifiers=tuple(telling),
-        spellings=tuple(s for w in words if w not in telling for s in _in_context(w, words[w])),
+        spellings=(
+            *(s for w in words if w not in telling for s in _in_context(w, words[w])),
+            *(s for each in (element, *also) if broken for s in _rust_variant(each)),
+        ),
     )
 
 
@@ -120,17 +123,29 @@ def _words(element: Element) -> list[str]:
         return list(paths_of(element.name))
     name, parent = element.proto.name, element.parent
     if element.what == "field":
-        camel = "".join(word[:1].upper() + word[1:] for word in name.split("_"))
+        # A letter after a digit is a capital too, and Go keeps a `_` before a digit.
+        go = re.sub(r"(?:^|_|(?<=\d))([a-z])", lambda match: match[1].upper(), name)
+        java = go.replace("_", "")
         return [
             name,
             *(f"{verb}_{name.lower()}" for verb in ("set", "has", "clear", "mutable", "add")),
             f"{name.lower()}_size",
             element.proto.json_name,
-            *(verb + camel for verb in ("", "Get", "get", "set", "has", "clear", "add")),
+            *(go, f"Get{go}"),
+            *(verb + java for verb in ("get", "set", "has", "clear", "add", "addAll", "put")),
+            *(f"get{java}{noun}" for noun in ("List", "Count", "Map", "Builder")),
         ]
     # C++ and Go join nested names with `_`. Go names a nested enum's values after the message.
     scopes = [parent, parent.parent] if element.what == "enum value" else [parent]
     return [name, *(f"{_joined(s)}_{name}" for s in scopes if s and s.what != "file")]
+
+
+def _rust_variant(element: Element) -> Iterator[Spelling]:
+    """prost writes `KIND_NOT_SET` as `Kind::NotSet`."""
+    if element.what == "enum value" and element.parent:
+        enum, name = element.parent.proto.name, element.proto.name
+        variant = "".join(map(str.capitalize, name.split("_")))
+        yield Spelling(re.sub(rf"^{enum}(?=[A-Z])", "", variant), "scope", (enum,))
 
 
 def _is_telling(word: str, element: Element) -> bool:

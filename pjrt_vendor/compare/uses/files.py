@@ -24,7 +24,9 @@ _QUOTED = r"'(?:\\.|[^'\\\n])*'"
 #: In each, group 1 is a comment. Strings are matched so that a `#` or `//` in one starts none.
 _SLASHES = re.compile(rf"((?<!:)//.*|/\*(?s:.*?)\*/)|{_STRING}|'(?:\\.|[^'\\\n])'")
 _HASH = re.compile(
-    rf'''(?m)((?<![$\w{{])\#.*|^[ \t]*r?"""(?s:.*?)"""[ \t]*$)|"""(?s:.*?)"""|{_STRING}|{_QUOTED}'''
+    r'''(?m)((?<![$\w{])\#.*|^[ \t]*r?"""(?s:.*?)"""[ \t]*$)'''
+    # After a bracket or a comma it is a value, as in cffi's `cdef(`, and no docstring.
+    rf'''|(?:[(\[,]\s*r?)?"""(?s:.*?)"""|{_STRING}|{_QUOTED}'''
 )
 #: The comment before `import "C"` is C code.
 _GO = re.compile(rf'(?:/\*(?:[^*]|\*(?!/))*+\*/\s*|(?://.*\n)++)import "C"|{_SLASHES.pattern}')
