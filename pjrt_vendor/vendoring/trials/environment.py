@@ -1,6 +1,7 @@
 """A test's environment, which must lead it to the copy and to the plugins of the pin under test."""
 
 import os
+import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -69,11 +70,13 @@ def _warn_of_cached_plugins(inherited: dict[str, str], session: Session) -> None
 def _warn_of_original_files(
     env: dict[str, str], copy: ProjectCopy, owned: Collection[Path], session: Session
 ) -> None:
-    """For a variable like CPATH. Many name the project's own folder, and do no harm."""
+    """For a variable like CPATH or CFLAGS. Many name the project's own folder, and do no harm."""
     places = {place for file in owned for place in (file, *file.parents)}
     places -= {copy.root, *copy.root.parents}
     for name, value in env.items():
-        paths = (copy.counterpart(Path(part)) for part in value.split(os.pathsep))
+        # A list of folders, or flags such as `-I/path` and `--include=/path`.
+        parts = [*value.split(os.pathsep), *re.split(r"""(?<!\S)-[IL]|[\s=,"']""", value)]
+        paths = (copy.counterpart(Path(part)) for part in parts)
         if name not in ("OLDPWD", "PYTHONPATH") and places.intersection(paths):
             session.warn(
                 f"{name} points into the project itself, so the tests may use the old files; "

@@ -201,6 +201,16 @@ def test_an_installed_project_does_not_stand_in_for_the_copy(world, workspace, t
     assert result["warnings"] == []
 
 
+def test_flags_that_lead_to_the_old_headers_are_pointed_out(world, tmp_path):
+    project = Workspace(tmp_path / "plain", tmp_path / "cache")
+    project.configure(world.urls, ROOTS, sh_test("true"))
+    project.run("upgrade", "--release", "v1.0.0")
+    folder = project.root / "vendor/include"
+    env = {"CFLAGS": f"-O2 -I{folder} -g", "CXXFLAGS": f'-isystem "{folder}"', "LDFLAGS": "-L/lib"}
+    warnings = try_latest(project, env=env)["warnings"]
+    assert sorted(warning.split()[0] for warning in warnings) == ["CFLAGS", "CXXFLAGS"]
+
+
 @tiny_plugins.needs_linux_x86
 def test_a_plugin_that_was_built_outside_the_copy_is_pointed_out(world, workspace):
     workspace.write(".gitignore", "build/")
