@@ -8,7 +8,7 @@ import stat
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from pjrt_vendor.core.cache import cache_dir, remove_tree
 from pjrt_vendor.core.file_lock import holding
@@ -148,6 +148,7 @@ class ProjectCopy:
         source, target = self._tree.top / name, self.top / name
         if data is None and self._placed[name] == [self._sources[name], _signature(target)]:
             return
+        self._clear_way_to(name)
         if not self._is_inside(target):
             return
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -164,6 +165,14 @@ class ProjectCopy:
         if source.is_file() and not target.is_symlink():
             shutil.copymode(source, target)
         self._placed[name] = [self._sources[name], _signature(target)] if data is None else None
+
+    def _clear_way_to(self, name: str) -> None:
+        """A test may have left a file or a link where the project now has a folder."""
+        for folder in reversed(PurePosixPath(name).parents[:-1]):
+            if str(folder) in self._placed:  # A link of the user's, which may lead out of the copy.
+                return
+            if (path := self.top / folder).is_symlink() or path.is_file():
+                _remove(path)
 
     def _link_target(self, link: Path) -> Path:
         """A link into the project must lead into the copy, and any other to where it did."""

@@ -128,6 +128,18 @@ def test_a_second_run_builds_only_what_changed(world, workspace, tool):
     assert built("v1.0.0") == ["api", "own", "own.c"]
 
 
+def test_what_a_test_left_gives_way_to_the_users_files(world, workspace, tmp_path):
+    (outside := tmp_path / "outside").mkdir()
+    (outside / "file").write_text("old")
+    world.vendor_first(sh_test('touch a; ln -s "$1" b', str(outside)))
+    try_latest(workspace, "--dry-run")
+    for path in ("a/file", "b/file"):
+        workspace.write(path, "new")
+    world.configure(sh_test("cat a/file b/file"))
+    assert printed(try_latest(workspace)) == "newnew"
+    assert (outside / "file").read_text() == "old"
+
+
 BLIND_BUILDS = {
     "make": (
         ["main.o"],
