@@ -18,6 +18,7 @@ from pjrt_vendor.core.platforms import host_platform
 from pjrt_vendor.core.process import LimitError, run_logged
 from pjrt_vendor.core.session import Advance, Session
 from pjrt_vendor.project.config.commands import Test, plugins_under_test
+from pjrt_vendor.project.config.plugins import PathSource
 from pjrt_vendor.project.lock import LOCK_NAME, Pin
 from pjrt_vendor.project.project import Project
 from pjrt_vendor.project.values import fill_command
@@ -149,7 +150,15 @@ class Trials:
         for known, fetched in self._fetched:
             if known == origin and fetched.name == plugin.name:
                 return fetched
-        fetched = fetch_plugin(project, name, self._session, record=False)
+        try:
+            fetched = fetch_plugin(project, name, self._session, record=False)
+        except OutsideError as error:
+            if error.code == "not-found" and isinstance(plugin.source_for(platform), PathSource):
+                error.hint = (
+                    f"{{plugins.{name}.path}} must exist before any test runs. If your tests "
+                    "build that file, name it by its relative path instead."
+                )
+            raise
         self._fetched.append((origin, fetched))
         return fetched
 

@@ -230,6 +230,8 @@ def test_a_plugin_that_was_built_outside_the_copy_is_pointed_out(world, workspac
     plugin = '[plugins.mine]\npath = "build/libpjrt_mine.so"'
     world.vendor_first(plugin, sh_test("true", "{plugins.mine.path}"))
     assert "which no test rebuilds" in "".join(try_latest(workspace)["warnings"])
+    shutil.rmtree(workspace.root / "build")
+    assert "relative path" in try_latest(workspace, code=3)["error"]["hint"]
 
 
 @tiny_plugins.needs_linux_x86
