@@ -208,9 +208,7 @@ def test_many_edited_files_in_a_long_history(unconfigured, workspace):
 
 
 def test_a_release_can_be_named_after_adoption_chose_a_branch(world, workspace):
-    workspace.env["PJRT_VENDOR_SOURCE_URL"] = world.xla.url
-    workspace.env["PJRT_VENDOR_RELEASES_URL"] = world.zml.url
-    (workspace.root / "pjrt-vendor.toml").unlink()
+    forget_config(world)
     workspace.write(f"include/{API}", FIRST[API])
     workspace.run("init", "--adopt")
     assert 'branch = "main"' in workspace.read("pjrt-vendor.toml")
