@@ -97,6 +97,15 @@ def test_a_filter_that_fails_writes_nothing(world, workspace):
         assert list(workspace.snapshot()) == ["pjrt-vendor.toml"]
 
 
+def test_a_filter_that_reads_the_old_file_is_refused(world, workspace):
+    world.vendor_first()
+    world.configure(roots=filtered("cat", "{file}"))
+    assert "ignores its input" in workspace.error("sync")["message"]
+    world.configure(roots=filtered("sh", "-c", "grep .", "{file}"))
+    workspace.run("upgrade", "--latest")
+    assert "second" in workspace.read(VENDORED)
+
+
 def test_any_upstream_file_can_be_copied_and_goes_with_its_table(world, workspace):
     def configure(file, to):
         source = f'[source]\nurl = "{world.xla.url}"'

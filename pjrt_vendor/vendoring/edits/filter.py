@@ -52,6 +52,7 @@ def apply_filters(
         # `{file}` stays for now, so that an unknown word gets one warning and not one a file.
         known = {**values, "file": "{file}"}
         command = fill_command(table.filter, known, title=f"[{group}] filter", session=session)
+        may_read_file = any("{file}" in word for word in command)
         for file in groups.get(group, ()) if command else ():
             path = table.destination(file)
             digest = fingerprint([command, files[file]])
@@ -60,6 +61,9 @@ def apply_filters(
             output = _recover(project, path) if expected else None
             if output is None or afresh:
                 fresh = run_filter_on(command, path, files[file], project.root, session)
+                if may_read_file and (project.root / path).is_file() and files[file].strip():
+                    _refuse_unread_input(command, path, fresh, project.root)
+                    may_read_file = False
                 if expected and sha256(fresh) != expected:
                     result.unverified[path] = f"was laid out by another version of {command[0]}"
                     if output is None and not afresh:
@@ -89,6 +93,22 @@ def run_filter_on(
         hint="A filter reads the file on stdin, prints the new text to stdout, and exits with 0.",
         code="filter",
     )
+
+
+def _refuse_unread_input(command: Sequence[str], path: str, output: bytes, root: Path) -> None:
+    """A filter that opens `{file}` prints the old pin's text, whatever it is given."""
+    try:
+        from_nothing = run_filter_on(command, path, b"", root, Session())
+    except VendorError:
+        return
+    if from_nothing == output:
+        raise FindingError(
+            f"{path}: the filter {shlex.join(command)} ignores its input, so the file would never "
+            "be upgraded",
+            hint="A filter must read the new text on stdin, and take {file} only as its name, as "
+            "in `clang-format --assume-filename={file}`.",
+            code="filter",
+        )
 
 
 def _recover(project: Project, path: str) -> bytes | None:
