@@ -275,3 +275,19 @@ def test_a_manifest_needs_no_pin_but_must_know_the_platforms(workspace, site):
     # What the cache has learnt of the archive must not change the manifest.
     workspace.run("fetch-artifacts", "--platform", "linux-amd64")
     workspace.run("check", "--upstream")
+
+
+def test_a_manifest_never_leaves_a_platform_out_in_silence(world, workspace, site):
+    site.files["/p.tar.gz"] = tar_gz({"p.so": library(0, 9)})
+    tables = (
+        "[[bindings]]\nkind = 'manifest'\ninto = 'data'",
+        f'[plugins.p]\nurl = "{site.url}/p.tar.gz"',
+        f'[plugins.p.platform.windows-amd64]\nurl = "{site.url}/p.tar.gz"',
+    )
+    world.configure(*tables)
+    assert "`platforms" in workspace.error("upgrade", "--latest", code=2)["hint"]
+
+    workspace.write("pins", "<>")
+    world.configure(*tables, bump("{plugins.p.linux-amd64.sha256}"))
+    (warning,) = workspace.run("upgrade", "--latest", "--json").json["warnings"]
+    assert "only for the platforms in the lock: linux-amd64, windows-amd64" in warning

@@ -17,18 +17,27 @@ def manifest_of(project: Project, session: Session) -> dict[str, object]:
         "plugins": [
             _download(project, plugins[name], platform, session)
             for name in sorted(plugins)
-            for platform in _platforms(project, plugins[name])
+            for platform in _platforms(project, plugins[name], session)
         ],
     }
 
 
-def _platforms(project: Project, plugin: Plugin) -> list[str]:
-    if platforms := sorted(known_platforms(project, plugin)):
+def _platforms(project: Project, plugin: Plugin, session: Session) -> list[str]:
+    platforms = sorted(known_platforms(project, plugin))
+    if plugin.platforms:
         return platforms
-    raise ConfigError(
-        f"the manifest cannot list plugin {plugin.name}: its platforms are not known",
-        hint=f'Add `platforms = ["linux-amd64"]`, with any others, to [plugins.{plugin.name}].',
+    # A platform table is an exception, and says nothing of where the plugin's own source exists.
+    if set(platforms) <= plugin.platform_sources.keys():
+        raise ConfigError(
+            f"the manifest cannot list plugin {plugin.name}: its platforms are not known",
+            hint=f'Add `platforms = ["linux-amd64"]`, with any others, to [plugins.{plugin.name}].',
+        )
+    session.warn(
+        f"the manifest has {plugin.name} only for the platforms in the lock: "
+        f"{', '.join(platforms)}. Set `platforms` in [plugins.{plugin.name}], so that none is "
+        "left out or lost in an upgrade."
     )
+    return platforms
 
 
 def _download(
