@@ -103,6 +103,21 @@ def test_a_hash_that_stays_behind_its_url_is_named(world, workspace):
     assert warning.startswith("cpu.bzl:1: this hash did not change")
 
 
+@pytest.mark.parametrize(
+    ("definition", "use"),
+    [
+        ('XLA_COMMIT = "<0>"', 'url = "x/%s.zip" % XLA_COMMIT,'),
+        ("set(xla_commit <0>)", "URL x/${xla_commit}.zip"),
+        ('const XLA: &str = "<0>";', 'format!("x/{XLA}.zip"),'),
+    ],
+)
+def test_a_hash_beside_a_use_of_a_bumped_constant_is_named(world, workspace, definition, use):
+    workspace.write("deps", f"{definition}\n\nABSL_URL\n{'b' * 64}\n\n{use}\n{'a' * 64}\n")
+    world.configure(bump("deps", "{commit}", "<(.*)>"))
+    (warning,) = workspace.run("upgrade", "--latest", "--json").json["warnings"]
+    assert warning.startswith("deps:7: this hash did not change")
+
+
 OLD, NEW, OTHER = "0" * 64, "1" * 64, "2" * 64
 
 

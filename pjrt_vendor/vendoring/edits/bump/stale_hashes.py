@@ -14,6 +14,8 @@ _HASH = re.compile(
 )
 #: A line that ends a declaration: a blank one, or one with a closing bracket alone.
 _BOUNDARY = re.compile(r"[\s)\]},;]*")
+#: What stands before the value of a constant in Bazel, a shell, CMake or Rust.
+_DEFINITION = re.compile(r"(?:(?i:set)\(\s*(\w+)\s|\b([A-Z_][A-Z\d_]+)\b[^=]*=)")
 _MOST_LINES_AWAY = 4
 
 
@@ -42,11 +44,15 @@ def stale_hashes(
 
 
 def _moved_lines(old: str, new: str, bumps: Sequence[Bump]) -> Iterator[int]:
-    """The lines on which a bump has changed something other than a hash."""
+    """The lines on which a bump has changed something other than a hash, and its uses."""
+    lines = new.split("\n")
     for bump in bumps:
         for before, after in zip(find(bump, old), find(bump, new), strict=False):
             if before[1] != after[1] and not _HASH.fullmatch(after[1]):
                 yield new.count("\n", 0, after.start(1))
+                if defined := _DEFINITION.search(new[: after.start(1)].rpartition("\n")[2]):
+                    use = re.compile(rf"\b{defined[1] or defined[2]}\b(?!\s*=)")
+                    yield from (n for n, line in enumerate(lines) if use.search(line))
 
 
 def _nearest_hash(line: int, lines: Sequence[str], hashes: Mapping[int, object]) -> int | None:
