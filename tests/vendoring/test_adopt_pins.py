@@ -277,3 +277,11 @@ def test_of_several_stated_commits_the_newest_is_the_pin(unconfigured, workspace
     workspace.write("third_party/XLA_COMMIT", f"{unconfigured.second}\n")
     assert adopt(workspace)["new"]["commit"] == unconfigured.second
     assert [bump["file"] for bump in config_of(workspace)["bump"]] == ["third_party/XLA_COMMIT"]
+
+
+def test_a_pin_is_found_under_xlas_licence_line(unconfigured, workspace):
+    licence = "# Copyright 2025 The OpenXLA Authors.\n"
+    workspace.write("workspace.bzl", f'{licence}XLA_COMMIT = "{unconfigured.first}"\n')
+    adopt(workspace)
+    workspace.run("upgrade", "--commit", unconfigured.second)
+    assert unconfigured.second in workspace.read("workspace.bzl")

@@ -26,6 +26,7 @@ _RECORDS = re.compile(
     r"|[.-]lock(\.json|\.yaml)?$|\.(sum|ipynb|log)$"
 )
 _PROSE = re.compile(r"(?i)\.(md|rmd|qmd|rst|rd|adoc|html)$|(^|/)readme[^/]*$")
+_SOURCE_CODE = re.compile(r"\.(h|hpp|inc|c|cc|cpp|proto|pb\.\w+)$")
 _COMMENT = re.compile(r"\s*(#(?!\s*define)|//|/\*|\*|--\s|;|%)")
 
 
@@ -116,9 +117,11 @@ def read_texts(root: Path) -> Texts:
             continue
         if path.lower().endswith((".patch", ".diff")):
             texts.patches[path] = text
-        elif XLA_MARKS.search(text, 0, 4000):
+            continue
+        if XLA_MARKS.search(text, 0, 4000):
             texts.marked[path] = text
-        else:
+        # A project's own build files may have the licence line of OpenXLA or TensorFlow too.
+        if path not in texts.marked or not _SOURCE_CODE.search(path):
             texts.own[path] = text
     return texts
 
