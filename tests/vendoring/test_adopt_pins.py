@@ -285,3 +285,21 @@ def test_a_pin_is_found_under_xlas_licence_line(unconfigured, workspace):
     adopt(workspace)
     workspace.run("upgrade", "--commit", unconfigured.second)
     assert unconfigured.second in workspace.read("workspace.bzl")
+
+
+@pytest.mark.parametrize(
+    ("path", "line", "words"),
+    [
+        ("CMakeLists.txt", "set(XLA_COMMIT {:.12})", "12 digits"),
+        ("deps.bzl", f'XLA_COMMIT = "{"1" * 40}"', "the source lacks"),
+        ("third_party/xla/repo.bzl", f'    commit = "{"1" * 40}",', "the source lacks"),
+    ],
+    ids=["short", "fork", "folder"],
+)
+def test_a_pin_that_gets_no_bump_is_a_suggestion(unconfigured, workspace, path, line, words):
+    workspace.write(API, FIRST[API])
+    workspace.write(path, line.format(unconfigured.first) + "\n")
+    assert words in doubts(adopt(workspace))["bump"]
+    enable_suggestions(workspace)
+    workspace.run("upgrade", "--commit", unconfigured.second)
+    assert unconfigured.second in workspace.read(path)

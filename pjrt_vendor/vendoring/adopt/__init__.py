@@ -189,6 +189,7 @@ def _nothing_found() -> UsageError:
     return UsageError(
         "found no header or proto of XLA's in this project, and no commit or release that it pins",
         hint="Run it in the project's top folder, or name the folders: write a pjrt-vendor.toml "
-        "with `into` under [headers] and [protos]. For a new project, run `pjrt-vendor init`.",
+        "with `into` under [headers] and [protos]. If it pins a short id, give that with --commit. "
+        "For a new project, run `pjrt-vendor init`.",
         code="nothing-to-adopt",
     )

@@ -117,6 +117,8 @@ def _shape(mention: Mention) -> str:
     text = mention.span.text
     if mention.value.endswith("release"):
         return r"[\w.-]+"
+    if mention.value == "commit" and len(text) < 40:
+        return "[0-9a-f]{7,40}"
     if text.startswith("sha256-"):
         return r"sha256-[\w+/]+="
     return r"\d+(?:\.\d+)+" if "." in text else f"[0-9a-f]{{{len(text)}}}"

@@ -15,6 +15,8 @@ _SHORT_ID = r"(?i)(?:commit|\brev|@)\w*[\s:=`'\"]*\b([0-9a-f]{7,12})\b"
 #: A link to one change or one file of the past, which pins nothing.
 _PERMALINK = re.compile(r"/(blob|commits?|pull/\d+/\w+)/$")
 _ARCHIVE = r"https://(?:api\.)?github\.com/(?:repos/)?[\w.-]+/xla/(?:archive|tarball)/[^\s\"')]*"
+#: The path and the start of a line that says it is XLA's commit that follows.
+_XLA_PIN = re.compile(r"(?i)xla[\W_]*(commit|rev|archive|tarball)|\bxla/\S* +\W*(commit|rev)\b")
 _PLUGIN_ARCHIVE = re.compile(r"pjrt[^/]*\.(tar|tgz|zip|whl|so|dylib|dll)\b")
 #: Each id that the source lacks costs a request.
 _MOST_ASKED = 24
@@ -52,11 +54,16 @@ def find_commit_mentions(
 ) -> Found:
     """Bumps for the places that name the pin. `folders` hold the vendored files."""
     commit, found = snapshot.commit, Found()
-    spans = list(texts.find(rf"(?i)(?<![0-9a-z])(?:{commit}|{commit[:7]})(?![0-9a-z])"))
-    spans = [span for span in spans if not _PERMALINK.search(span.before)]
+    spans = [
+        span
+        for span in texts.find(rf"(?i)(?<![0-9a-z]){commit[:7]}[0-9a-f]*(?![0-9a-z])")
+        if commit.startswith(span.text.lower()) and not _PERMALINK.search(span.before)
+    ]
     records = {span.path for span in spans if span.is_code or _describes(span.path, folders)}
     for span in spans:
         doubt = "" if span.path in records else "it is in prose, which may be about the past"
+        if not doubt and len(span.text) not in (7, 40):
+            doubt = f"it has {len(span.text)} digits, and the bump would write all 40"
         if _PLUGIN_ARCHIVE.search(span.before.rpartition(" ")[2] + span.after.partition(" ")[0]):
             doubt = "it is in the URL of a plugin, which may not be built for other commits"
         found.mentions.append(Mention(span, "commit" if span.text[7:] else "short_commit", doubt))
@@ -70,6 +77,11 @@ def find_commit_mentions(
             doubt = f"that place names {other[:7]}, and the pin is {commit[:7]}"
             places = [span for span in places if span.is_code or _describes(span.path, folders)]
             found.mentions += [Mention(span, "commit", doubt) for span in places]
+    for span in texts.find(_FULL_ID) if not records else ():
+        is_named = span.is_code and _XLA_PIN.search(f"{span.path} {span.before}")
+        if is_named and span.text.lower() not in (commit, *stated):
+            doubt = f"that place names {span.text[:7]}, which the source lacks: it may be a fork's"
+            found.mentions.append(Mention(span, "commit", doubt))
     return found + _archive_hashes(texts, found.mentions)
 
 
