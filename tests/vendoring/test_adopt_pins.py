@@ -303,3 +303,15 @@ def test_a_pin_that_gets_no_bump_is_a_suggestion(unconfigured, workspace, path, 
     enable_suggestions(workspace)
     workspace.run("upgrade", "--commit", unconfigured.second)
     assert unconfigured.second in workspace.read(path)
+
+
+def test_a_folder_named_after_the_pin_keeps_its_name_true(unconfigured, workspace):
+    version = f"1.0-{unconfigured.first[:7]}"
+    files = {
+        "MODULE.bazel": f'bazel_dep(name = "xla", version = "{version}")\n',
+        f"modules/xla/{version}/source.json": f'{{"strip_prefix": "xla-{unconfigured.first}"}}\n',
+    }
+    write_all(workspace, files)
+    assert "a bump renames nothing" in doubts(adopt(workspace))["bump"]
+    workspace.run("upgrade", "--latest")
+    assert {path: workspace.read(path) for path in files} == files

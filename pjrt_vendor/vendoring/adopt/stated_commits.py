@@ -60,10 +60,13 @@ def find_commit_mentions(
         if commit.startswith(span.text.lower()) and not _PERMALINK.search(span.before)
     ]
     records = {span.path for span in spans if span.is_code or _describes(span.path, folders)}
+    namesake = next((path for path in texts.paths if commit[:7] in path), None)
     for span in spans:
         doubt = "" if span.path in records else "it is in prose, which may be about the past"
         if not doubt and len(span.text) not in (7, 40):
             doubt = f"it has {len(span.text)} digits, and the bump would write all 40"
+        if not doubt and namesake and (commit[:7] in span.path or span.text.lower() in namesake):
+            doubt = f"the path {namesake} has the commit too, and a bump renames nothing"
         if _PLUGIN_ARCHIVE.search(span.before.rpartition(" ")[2] + span.after.partition(" ")[0]):
             doubt = "it is in the URL of a plugin, which may not be built for other commits"
         found.mentions.append(Mention(span, "commit" if span.text[7:] else "short_commit", doubt))
