@@ -315,3 +315,11 @@ def test_a_folder_named_after_the_pin_keeps_its_name_true(unconfigured, workspac
     assert "a bump renames nothing" in doubts(adopt(workspace))["bump"]
     workspace.run("upgrade", "--latest")
     assert {path: workspace.read(path) for path in files} == files
+
+
+@pytest.mark.parametrize("name", ["ABSL_SHA256", "XLA_LLVM_SHA256", "pluginHash"])
+def test_a_hash_named_for_something_else_is_not_xlas(unconfigured, workspace, name):
+    workspace.write("WORKSPACE", 'url = "https://github.com/openxla/xla/archive/%s.zip" % XLA\n')
+    workspace.write("versions.bzl", f'XLA = "{unconfigured.first}"\n{name} = "{"7" * 64}"\n')
+    workspace.run("init", "--adopt", "--offline")
+    assert [bump["value"] for bump in config_of(workspace)["bump"]] == ["{commit}"]

@@ -7,6 +7,13 @@ from pjrt_vendor.vendoring.adopt.finding import Mention
 from pjrt_vendor.vendoring.adopt.texts import Span, is_comment
 
 HASH = r"\b[0-9a-fA-F]{64}\b|sha256-[A-Za-z0-9+/]{43}="
+_HASH_NAME = re.compile(r"(?i)\w*(?:sha|hash|integrity|sum|digest)\w*(?=\W*$)")
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+#: Words of a hash's name that do not say what it is the hash of.
+_GENERAL_WORDS = {
+    *("sha", "hash", "integrity", "sum", "checksum", "digest", "expected", "url", "download"),
+    *("archive", "artifact", "tar", "tarball", "gz", "zip", "file", "source", "src"),
+}
 _MOST_LINES_AWAY = 4
 #: A blank line, or one that closes a block or opens one.
 _BLOCK_EDGE = re.compile(r"^\s*($|[)}]|(else|elif|elseif|endif)\b)|[({]\s*$")
@@ -27,6 +34,14 @@ def hash_beside(url: Span) -> Span | None:
         return below[1] if "://" in first else above[1]
     nearest = min(filter(None, (above, below)), key=lambda each: each[0], default=None)
     return nearest[1] if nearest else None
+
+
+def may_belong_to(digest: Span, owner: Span) -> bool:
+    """False if the hash's name has a word, as `LLVM_SHA256` does, that the owner's line lacks."""
+    name = _HASH_NAME.search(digest.before)
+    words = {word.lower() for word in _WORD.findall(name[0])} if name else set()
+    place = f"{owner.path} {owner.line.text}".lower()
+    return all(word in place for word in words - _GENERAL_WORDS)
 
 
 def hash_mention(span: Span, prefix: str, doubt: str = "") -> Mention:
@@ -51,5 +66,9 @@ def _first_hash(url: Span, lines: list[re.Match[str]]) -> tuple[int, Span] | Non
     for distance, line in enumerate(_block(lines)[:_MOST_LINES_AWAY]):
         if match := re.search(HASH, line[0]):
             start, end = (line.start() + at for at in match.span())
-            return None if "://" in line[0] else (distance, Span(url.path, url.whole, start, end))
+            digest = Span(url.path, url.whole, start, end)
+            if "://" in line[0]:
+                return None
+            if may_belong_to(digest, url):
+                return distance, digest
     return None

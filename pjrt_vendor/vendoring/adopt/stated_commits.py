@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from pjrt_vendor.upstream.snapshot import Snapshot, Upstream
 from pjrt_vendor.vendoring.adopt.finding import Finding, Found, Mention, Table
-from pjrt_vendor.vendoring.adopt.hashes import HASH, hash_beside, hash_mention
+from pjrt_vendor.vendoring.adopt.hashes import HASH, hash_beside, hash_mention, may_belong_to
 from pjrt_vendor.vendoring.adopt.texts import Span, Texts, is_prose
 
 _FULL_ID = r"(?<![0-9A-Za-z])[0-9a-fA-F]{40}(?![0-9A-Za-z])"
@@ -109,7 +109,7 @@ def _archive_hashes(texts: Texts, mentions: Sequence[Mention]) -> Found:
         here = [archive for archive in archives if archive.path == path]
         named = texts.find(rf"(?i)xla\w*(?:sha|hash|integrity)\w*[\s:=\"']+({HASH})", path)
         digest = (
-            next((span for span in named if span.is_code), None)
+            next((span for span in named if span.is_code and may_belong_to(span, pin.span)), None)
             or next(filter(None, map(hash_beside, here)), None)
             or hash_beside(pin.span)
         )
