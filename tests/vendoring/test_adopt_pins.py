@@ -323,3 +323,21 @@ def test_a_hash_named_for_something_else_is_not_xlas(unconfigured, workspace, na
     workspace.write("versions.bzl", f'XLA = "{unconfigured.first}"\n{name} = "{"7" * 64}"\n')
     workspace.run("init", "--adopt", "--offline")
     assert [bump["value"] for bump in config_of(workspace)["bump"]] == ["{commit}"]
+
+
+def test_the_pins_of_jaxs_own_plugins_move_with_jax(unconfigured, workspace, tmp_path):
+    def requirements(version):
+        names = ("jax", "jax-cuda12-pjrt", "jax_cuda12_plugin[with-cuda]")
+        return "".join(f"{name}=={version}\n" for name in names)
+
+    jax = Repo(tmp_path / "jax")
+    for minor, commit in ((1, unconfigured.first), (2, unconfigured.second)):
+        jax.commit(
+            {"third_party/xla/revision.bzl": f'XLA_COMMIT = "{commit}"'}, f"jax-v0.{minor}.0"
+        )
+    workspace.env["PJRT_VENDOR_RELEASES_URL"] = jax.url
+    workspace.write(API, FIRST[API])
+    workspace.write("requirements.txt", requirements("0.1.0"))
+    workspace.run("init", "--adopt", "--offline")
+    workspace.run("upgrade", "--latest", "--offline")
+    assert workspace.read("requirements.txt") == requirements("0.2.0")

@@ -9,7 +9,9 @@ from pjrt_vendor.vendoring.adopt.finding import Mention
 from pjrt_vendor.vendoring.adopt.texts import Line, Span, Texts
 
 _VERSION = (
-    r"(?i)\bjax(?:lib)?(?:\[[\w,-]*\])?(?:_version)?[ =>~\"'-]+v?(\d+(?:\.\d+){2,3})(?!\.?\d)"
+    # The wheels of JAX's own plugins have JAX's version.
+    r"(?i)\bjax(?:lib|[-_](?:cuda|rocm)\d+[-_](?:pjrt|plugin)(?!-))?"
+    r"(?:\[[\w,-]*\])?(?:_version)?[ =>~\"'-]+v?(\d+(?:\.\d+){2,3})(?!\.?\d)"
 )
 _MOST_TRIED = 3
 

@@ -80,7 +80,9 @@ def _plugin(
         text = download.source
         if download.kind == "release" and text == tag:
             return {}
-        if follows_jax and tag and re.fullmatch(rf"jax.*pjrt=={version_of(tag)}", text):
+        # A bump moves a requirement, but not a wheel's URL, and the plugin must do as they do.
+        is_jax_wheel = tag and re.fullmatch(rf"jax.*pjrt=={version_of(tag)}", download.span.text)
+        if follows_jax and is_jax_wheel:
             text = text.partition("==")[0] + "=={plugin_version}"
         built_from = re.search(r"[-_]((?=\d*[a-f])[0-9a-f]{7,40})[-_.][^/]*$", text)
         commit = {"commit": built_from[1]} if built_from and download.kind == "url" else {}
