@@ -95,6 +95,21 @@ def test_bumps_that_overwrite_each_other_are_named(world, workspace):
     assert "another [[bump]] overwrites" in workspace.run("upgrade", "--latest").err
 
 
+def test_a_bump_does_not_rewrite_its_own_pattern(world, workspace):
+    (workspace.root / "pjrt-vendor.toml").unlink()
+    tables = f'[source]\nurl = "{world.xla.url}"\n' + bump(
+        "pyproject.toml", "{api_version}", "api==([^;]+)"
+    )
+    tables = tables.replace("[source", "[tool.pjrt-vendor.source").replace(
+        "[bump", "[tool.pjrt-vendor.bump"
+    )
+    workspace.write("pyproject.toml", f"# api==0;\n{tables}")
+    assert "Narrow" in workspace.error("upgrade", "--commit", world.first, code=2)["hint"]
+    workspace.edit("pyproject.toml", "[^;]+", r"\d[\w.]*")
+    workspace.run("upgrade", "--commit", world.first)
+    workspace.run("check")
+
+
 def test_a_hash_that_stays_behind_its_url_is_named(world, workspace):
     workspace.write("cpu.bzl", f'sha256 = "{"a" * 64}",\nurl = "x/v1.0.0/cpu.tar.gz",\n')
     world.configure(bump("cpu.bzl", pattern="x/(.*)/"))

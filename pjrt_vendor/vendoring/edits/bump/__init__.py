@@ -1,6 +1,6 @@
 """`[[bump]]`: keep versions, URLs and hashes in the user's own files in step with the pin."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -40,6 +40,8 @@ def bump_files(
             file = files.setdefault(inside(project.root, path), _File(path, data, data))
             file.new = apply_bump(bump, file.new, wanted)
             file.bumps.append(bump)
+    if config := files.get((project.root / project.config_name).resolve()):
+        _refuse_changed_patterns(config, project.config.bumps)
     for file in files.values():
         for warning in _warnings(file, project.lock.template_values, values):
             session.warn(warning)
@@ -69,6 +71,16 @@ def wanted_text(bump: Bump, values: Mapping[str, str]) -> str:
                 code="unknown-value",
             )
     return fill(bump.value, values)
+
+
+def _refuse_changed_patterns(config: _File, bumps: Sequence[Bump]) -> None:
+    """A bump for pyproject.toml sees the config too, where a pattern may match its own text."""
+    for pattern in (bump.pattern.encode() for bump in bumps):
+        if pattern in config.old and pattern not in config.new:
+            raise ConfigError(
+                f"a [[bump]] for {config.path} would change the pattern {pattern.decode()} there",
+                hint=r"Narrow its group, as in (\d[\w.]*), so that it does not match the config.",
+            )
 
 
 def _warnings(file: _File, old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[str]:
