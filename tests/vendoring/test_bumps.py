@@ -110,6 +110,12 @@ def test_a_bump_does_not_rewrite_its_own_pattern(world, workspace):
     workspace.run("check")
 
 
+def test_a_misspelt_value_is_not_written_in_silence(world, workspace):
+    workspace.write("a.txt", "release 0\n")
+    world.configure(bump("a.txt", "{plugin.cpu.release}"))
+    assert "{plugin.cpu.release} is not a value" in workspace.run("upgrade", "--latest").err
+
+
 def test_a_hash_that_stays_behind_its_url_is_named(world, workspace):
     workspace.write("cpu.bzl", f'sha256 = "{"a" * 64}",\nurl = "x/v1.0.0/cpu.tar.gz",\n')
     world.configure(bump("cpu.bzl", pattern="x/(.*)/"))

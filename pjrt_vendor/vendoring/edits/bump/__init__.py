@@ -1,5 +1,6 @@
 """`[[bump]]`: keep versions, URLs and hashes in the user's own files in step with the pin."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +16,9 @@ from pjrt_vendor.vendoring.edits.bump.targets import Targets
 from pjrt_vendor.vendoring.edits.bump.text import apply_bump, current_texts
 
 __all__ = ["apply_bump", "bump_drift", "bump_files", "current_texts", "wanted_text"]
+
+#: Such as `{values.llvm_commit}`, which is no placeholder to the config's own check.
+_MISSPELT_VALUE = re.compile(r"(?<!\$)\{\w+[.-][\w.-]+\}")
 
 
 @dataclass
@@ -35,6 +39,8 @@ def bump_files(
     files: dict[Path, _File] = {}
     for bump in project.config.bumps:
         wanted = wanted_text(bump, values)
+        for word in _MISSPELT_VALUE.findall(wanted):
+            session.warn(f"{bump.title}: {word} is not a value, so it is written as it is")
         for path in targets.of(bump):
             data = project.read(path) or b""
             file = files.setdefault(inside(project.root, path), _File(path, data, data))
