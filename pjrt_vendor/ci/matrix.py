@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from pjrt_vendor.artifacts.locking import known_platforms
 from pjrt_vendor.core.errors import UsageError
+from pjrt_vendor.core.session import Session
+from pjrt_vendor.project.config.plugins import Plugin
 from pjrt_vendor.project.project import Project
 
 _MOST_JOBS = 256
@@ -17,15 +19,13 @@ _RUNNERS = {
 }
 
 
-def matrix(project: Project, backends: Sequence[str]) -> list[dict[str, str]]:
-    """A plugin that lists no platforms gets those that the lock has for it."""
+def matrix(project: Project, session: Session, backends: Sequence[str]) -> list[dict[str, str]]:
     wanted = {backend.strip().lower() for backend in backends}
     rows = [
         {"plugin": name, "backend": plugin.backend, "platform": platform, "runner": runner}
         for name, plugin in project.config.plugins.items()
         if not wanted or plugin.backend in wanted
-        for platform, runner in _RUNNERS.items()
-        if platform in (known_platforms(project, plugin) or ["linux-amd64"])
+        for platform, runner in _runners(project, plugin, session).items()
     ]
     if len(rows) > _MOST_JOBS:
         raise UsageError(
@@ -33,3 +33,14 @@ def matrix(project: Project, backends: Sequence[str]) -> list[dict[str, str]]:
             hint="Split it with --backend.",
         )
     return rows
+
+
+def _runners(project: Project, plugin: Plugin, session: Session) -> dict[str, str]:
+    """A plugin that lists no platforms gets those that the lock has for it."""
+    platforms = known_platforms(project, plugin) or ["linux-amd64"]
+    if not plugin.platforms and set(platforms) <= plugin.platform_sources.keys():
+        session.warn(
+            f"the matrix has {plugin.name} only for {', '.join(platforms)}, since no other "
+            f"platform is known. Set `platforms` in [plugins.{plugin.name}]."
+        )
+    return {platform: runner for platform, runner in _RUNNERS.items() if platform in platforms}

@@ -42,6 +42,13 @@ def test_a_plugin_without_platforms_gets_those_in_the_lock(workspace):
     assert platforms == {"linux-arm64", "darwin-arm64"}
 
 
+def test_a_matrix_of_only_the_exceptions_gets_a_warning(workspace):
+    workspace.configure('[plugins.cpu.platform.windows-amd64]\npath = "pjrt.dll"')
+    assert "has cpu only for windows-amd64" in workspace.run("matrix").err
+    workspace.configure(CONFIG)
+    assert workspace.run("matrix").err == ""
+
+
 def test_more_jobs_than_github_runs(workspace):
     workspace.configure(*(f"[plugins.p{number}]" for number in range(257)))
     assert "257 jobs" in workspace.error("matrix", code=2)["message"]

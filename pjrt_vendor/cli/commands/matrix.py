@@ -22,7 +22,7 @@ def main(
     One line of JSON, for fromJSON. Each row has plugin, backend, platform and runner.
     """
 
-    rows = matrix(open_project(terminal.folder, terminal), backend or ())
+    rows = matrix(open_project(terminal.folder, terminal), terminal, backend or ())
     if not rows:
         kind = f"{' or '.join(backend)} " if backend else ""
         terminal.note(f"the matrix is empty: the config has no {kind}plugin")
