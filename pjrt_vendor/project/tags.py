@@ -10,7 +10,9 @@ def version_of(tag: str) -> str | None:
 
 
 def is_prerelease(tag: str) -> bool:
-    marks = "a|alpha|b|beta|c|rc|pre|preview|dev|nightly|snapshot"
+    if re.search(r"(?i)(?<![a-z])(nightly|snapshot|preview)(?![a-z])", tag) and version_of(tag):
+        return True
+    marks = "a|alpha|b|beta|c|rc|pre|dev"
     return bool(re.match(rf"(?i)[\d.]+[-_]?({marks})\d*(?![a-z\d])", version_of(tag) or ""))
 
 

@@ -107,6 +107,15 @@ def test_any_repositorys_tags(world, workspace, follow, tmp_path):
     assert latest(workspace)["release"] == "v0.11.0-rc0"
 
 
+def test_a_nightly_with_a_version_is_a_pre_release(world, workspace, follow, tmp_path):
+    repo = Repo(tmp_path / "builds")
+    repo.commit({"XLA.txt": world.first}, tag="v1.0.0")
+    for tag in ("nightly-2.0.0", "v2.1-SNAPSHOT", "v2.2-cpu-nightly"):
+        repo.commit({"XLA.txt": world.second}, tag=tag)
+    follow("", git_table(repo, ""))
+    assert latest(workspace)["release"] == "v1.0.0"
+
+
 def test_tags_with_no_version_go_by_date(world, workspace, follow, tmp_path):
     repo = Repo(tmp_path / "builds")
     repo.commit({"XLA.txt": f"llvm={'a' * 40} xla={world.first}"}, tag="winter")

@@ -238,7 +238,8 @@ class Pins:
             return self.locked() if commit == self.project.lock.commit else Pin(commit, None)
         self.upstream.at(commit)  # A commit that does not exist deserves its error, not a warning.
         tag = self._locked_release()
-        stays = f"the plugins stay at {tag}" if tag else "no release is pinned"
+        what = "the plugins stay" if self.project.config.plugins else "the release stays"
+        stays = f"{what} at {tag}" if tag else "no release is pinned"
         nearest = self._nearest_releases(commit)
         self.session.warn(f"no release was built from {commit[:7]}, so {stays}.{nearest}")
         return Pin(commit, tag)
