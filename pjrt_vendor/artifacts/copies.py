@@ -1,6 +1,7 @@
 """Copy plugins out of the cache, into folders that may hold the user's own files too."""
 
 import contextlib
+import filecmp
 import json
 import os
 import shutil
@@ -54,7 +55,8 @@ def _is_copy(source: Path, target: Path) -> bool:
     if target.is_symlink() or not target.is_file():
         return False
     old, new = target.stat(), source.stat()
-    return (old.st_size, old.st_mtime_ns) == (new.st_size, new.st_mtime_ns)
+    # Nix and reproducible images give every file one date, so an equal date proves nothing.
+    return old.st_mtime_ns == new.st_mtime_ns and filecmp.cmp(source, target, shallow=False)
 
 
 def _target(folder: Path, path: str) -> Path:

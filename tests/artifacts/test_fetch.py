@@ -306,3 +306,11 @@ def test_the_real_plugin_loads(workspace, standin):
     script = "import ctypes, sys; ctypes.CDLL(sys.argv[1]).GetPjrtApi"
     subprocess.run([sys.executable, "-c", script, fetch(workspace)], check=True)
     assert locked_hash(workspace) == sha256(standin.archive.read_bytes())
+
+
+def test_into_tells_libraries_of_one_size_and_date_apart(workspace):
+    """Nix gives every file the same date."""
+    for seed in (1, 2):
+        os.utime(workspace.write(f"store-{seed}/libpjrt.so", library(seed)), (1, 1))
+        workspace.configure(f'[plugins.mine]\npath = "store-{seed}/libpjrt.so"')
+        assert fetch(workspace, "--into", "dist").read_bytes() == library(seed)
