@@ -187,11 +187,11 @@ def obtain(
             # A local library stays among its siblings.
             if is_bare_library(path.name, file.read(4)):
                 return store.Unpacked(digest, path.parent, (path.name,), archive=None)
-    if wanted.sha256 and (unpacked := store.find(wanted.sha256)):
-        return unpacked
-    from pjrt_vendor.artifacts.install import install
+    if not (unpacked := store.find(wanted.sha256) if wanted.sha256 else None):
+        from pjrt_vendor.artifacts.install import install
 
-    return install(origin, wanted, listings, since)
+        unpacked = install(origin, wanted, listings, since)
+    return store.named(unpacked, wanted.asset, listings.session)
 
 
 def _deliver(job: _Job, into: Path | None, export: Path | None) -> FetchedPlugin:

@@ -12,7 +12,7 @@ import hashlib
 import json
 import os
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from pjrt_vendor.core.cache import cache_dir, recall, remember
 from pjrt_vendor.core.errors import FindingError
 from pjrt_vendor.core.file_lock import holding
 from pjrt_vendor.core.hashing import sha256
-from pjrt_vendor.core.paths import is_plain
+from pjrt_vendor.core.paths import inside, is_plain
 from pjrt_vendor.core.session import Session
 
 ARCHIVE = "archive"
@@ -39,6 +39,8 @@ class Unpacked:
     paths: tuple[str, ...]
     #: None for a local library, which is used where it is.
     archive: Path | None
+    #: Whether the archive is the library itself. Each of `paths` is then a name for it.
+    is_bare: bool = False
 
 
 def plugins_dir() -> Path:
@@ -100,13 +102,32 @@ def install(staging: Path, digest: str, record: dict[str, Any]) -> Unpacked:
     """Turn a verified download into the entry for `digest`, whose lock the caller holds."""
     folder = plugins_dir() / digest
     _write_record(staging, record | {"stamps": _stamps(staging, record)})
-    if find(digest):
+    if existing := find(digest):
         shutil.rmtree(staging)
-    else:
-        with contextlib.suppress(FileNotFoundError):
-            shutil.rmtree(folder)
-        staging.rename(folder)
+        return existing
+    with contextlib.suppress(FileNotFoundError):
+        shutil.rmtree(folder)
+    staging.rename(folder)
     return _unpacked(folder, record)
+
+
+def named(entry: Unpacked, asset: str, session: Session) -> Unpacked:
+    """A bare library goes by its asset's name, also if it entered the cache under another."""
+    if not entry.is_bare:
+        return entry
+    folder = entry.folder.parent
+    try:
+        if asset not in entry.paths:
+            with held(entry.sha256, asset, session):
+                record = json.loads((folder / RECORD).read_bytes())
+                partial = shutil.copy(entry.folder / entry.paths[0], folder / f"{FILES}.partial")
+                target = Path(partial).replace(inside(entry.folder, asset))
+                record["files"][asset] = record["files"][entry.paths[0]]
+                record["stamps"][f"{FILES}/{asset}"] = _stamp(target)
+                _write_record(folder, record)
+    except OSError:  # A read-only cache serves what it has.
+        asset = entry.paths[0]
+    return replace(entry, paths=(asset,))
 
 
 def find(digest: str) -> Unpacked | None:
@@ -145,7 +166,9 @@ def _is_intact(folder: Path, path: str, record: dict[str, Any]) -> bool:
 
 def _unpacked(folder: Path, record: dict[str, Any]) -> Unpacked:
     paths = (*record["files"], *record["links"])
-    return Unpacked(folder.name, folder / FILES, paths, folder / ARCHIVE)
+    files, archive = folder / FILES, folder / ARCHIVE
+    is_bare = paths[:1] == (record["asset"],) and _stamp(files / paths[0])[0] == _stamp(archive)[0]
+    return Unpacked(folder.name, files, paths, archive, is_bare)
 
 
 def _stamps(folder: Path, record: dict[str, Any]) -> dict[str, list[int]]:

@@ -314,3 +314,18 @@ def test_into_tells_libraries_of_one_size_and_date_apart(workspace):
         os.utime(workspace.write(f"store-{seed}/libpjrt.so", library(seed)), (1, 1))
         workspace.configure(f'[plugins.mine]\npath = "store-{seed}/libpjrt.so"')
         assert fetch(workspace, "--into", "dist").read_bytes() == library(seed)
+
+
+def test_a_bare_library_has_its_own_name_whatever_the_cache_holds(workspace, site):
+    names = [f"libpjrt-{platform}.so" for platform in (HOST, OTHER)]
+    site.files |= {f"/{name}": library() for name in names}
+    workspace.configure(f'[plugins.mine]\nurl = "{site.url}/libpjrt-{{platform}}.so"')
+    first = fetch(workspace)
+    second = fetch(workspace, "--platform", OTHER)
+    assert [first.name, second.name] == names
+    assert first.read_bytes() == second.read_bytes() == library()
+
+    second.write_bytes(b"damaged")
+    workspace.run("fetch-artifacts", "--all-platforms", "--locked", "--offline", "--into", "dist")
+    copied = {path: data for path, data in workspace.snapshot("dist").items() if ".so" in path}
+    assert copied == {f"{p}/mine/libpjrt-{p}.so": library() for p in (HOST, OTHER)}
