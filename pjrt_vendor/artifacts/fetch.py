@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pjrt_vendor.artifacts import copies, store
-from pjrt_vendor.artifacts.library import find_library, is_bare_library
+from pjrt_vendor.artifacts.library import find_library, head_of, is_bare_library, library_format
 from pjrt_vendor.artifacts.listings import Listings, listings_of
 from pjrt_vendor.artifacts.locking import known_platforms, lock_plugin, trusted_entry
 from pjrt_vendor.artifacts.recording import Key, record_plugins
@@ -101,7 +101,7 @@ def fetch_plugins(
         session.warn(getattr(error, "message", str(error)))
     if errors:
         raise errors[0]
-    return [_deliver(job, into, export) for job in jobs]
+    return [_deliver(job, into, export, session) for job in jobs]
 
 
 def find_plugin(project: Project, name: str) -> Plugin | None:
@@ -183,10 +183,9 @@ def obtain(
     if isinstance(source, PathSource) and (path := local_file(origin)):
         digest = store.verify_local(path, wanted.sha256)
         wanted = replace(wanted, sha256=digest)
-        with path.open("rb") as file:
-            # A local library stays among its siblings.
-            if is_bare_library(path.name, file.read(4)):
-                return store.Unpacked(digest, path.parent, (path.name,), archive=None)
+        # A local library stays among its siblings.
+        if is_bare_library(path.name, head_of(path)):
+            return store.Unpacked(digest, path.parent, (path.name,), archive=None)
     if not (unpacked := store.find(wanted.sha256) if wanted.sha256 else None):
         from pjrt_vendor.artifacts.install import install
 
@@ -194,11 +193,13 @@ def obtain(
     return store.named(unpacked, wanted.asset, listings.session)
 
 
-def _deliver(job: _Job, into: Path | None, export: Path | None) -> FetchedPlugin:
+def _deliver(job: _Job, into: Path | None, export: Path | None, session: Session) -> FetchedPlugin:
     entry, plugin, asset = job.entry, job.plugin, job.locked.asset
     assert entry
     wanted = plugin.source_for(job.platform).library
     library = find_library(entry.folder, entry.paths, asset, plugin.backend, wanted)
+    if not library_format(head_of(entry.folder / library)):
+        session.warn(f"plugin {plugin.name}: {library} is not an ELF, Mach-O or PE library")
     if export and entry.archive:
         copies.copy_file(
             entry.archive, inside(export, mirror_path(job.origin, asset, entry.sha256))

@@ -9,6 +9,8 @@ from pathlib import Path
 from pjrt_vendor.core.errors import ConfigError
 
 _NAME = re.compile(r"[^.].*\.(so(\.\d+)*|dylib|dll)", re.IGNORECASE)
+#: How the file starts that Git LFS leaves in place of a large one.
+LFS_POINTER = b"version https://git-lfs"
 _FORMATS = {
     "ELF": (b"\x7fELF",),
     "Mach-O": (b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"\xca\xfe\xba\xbf"),  # Thin, universal.
@@ -21,9 +23,14 @@ def library_format(head: bytes) -> str | None:
     return next((name for name, magics in _FORMATS.items() if head.startswith(magics)), None)
 
 
+def head_of(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(len(LFS_POINTER))
+
+
 def is_bare_library(name: str, head: bytes) -> bool:
     """Whether a file that starts with `head` is meant as a library, and is no error page."""
-    is_page = head.lstrip()[:1] in (b"", b"<", b"{")
+    is_page = head.lstrip()[:1] in (b"", b"<", b"{") or head.startswith(LFS_POINTER)
     return bool(library_format(head) or (_NAME.fullmatch(name) and not is_page))
 
 
@@ -53,7 +60,7 @@ def find_library(
             *("*pjrt*", "*plugin*", f"lib{backend}.*", "*"),
         )
         groups = [[p for p in libraries if fnmatchcase(names[p], glob)] for glob in patterns]
-        groups.append(list(names) if len(names) == 1 else [])
+        groups.append([p for p in names if len(names) == 1 and library_format(head_of(folder / p))])
     matches = next(filter(None, groups), [])
     if len({os.path.realpath(folder / path) for path in matches}) == 1:
         return matches[0]
@@ -62,6 +69,7 @@ def find_library(
     raise ConfigError(
         f"{asset} has {problem} that {f'matches {wanted}' if wanted else 'may be the plugin'}"
         + (f". It holds:{listed}" if listed else ""),
-        hint="Name the right one as `library` in the plugin's table of the config.",
+        hint="Name the right one as `library` in the plugin's table of the config."
+        + ("" if libraries else " For an inner archive, unpack it yourself and use `path`."),
         code="no-library",
     )

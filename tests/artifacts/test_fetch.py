@@ -329,3 +329,26 @@ def test_a_bare_library_has_its_own_name_whatever_the_cache_holds(workspace, sit
     workspace.run("fetch-artifacts", "--all-platforms", "--locked", "--offline", "--into", "dist")
     copied = {path: data for path, data in workspace.snapshot("dist").items() if ".so" in path}
     assert copied == {f"{p}/mine/libpjrt-{p}.so": library() for p in (HOST, OTHER)}
+
+
+def test_what_is_no_library_does_not_pass_for_one(workspace, site):
+    pointer = b"version https://git-lfs.github.com/spec/v1\noid sha256:%b\nsize 9\n" % (b"0" * 64)
+    site.files["/libpjrt.so"] = pointer
+    workspace.write("libpjrt.so", pointer)
+    for source in (f'url = "{site.url}/libpjrt.so"', 'path = "libpjrt.so"'):
+        workspace.configure(f"[plugins.mine]\n{source}")
+        error = workspace.error("fetch-artifacts")
+        assert "Git LFS" in error["message"]
+        assert "git lfs pull" in error["hint"]
+        assert not (workspace.root / "pjrt-vendor.lock").exists()
+
+    # Where git cannot make a link, it writes the target's name.
+    workspace.write("libpjrt.so", "libpjrt.so.1")
+    assert "is not an ELF, Mach-O or PE library" in workspace.run("fetch-artifacts").err
+
+    workspace.write("artifact.zip", zipped({"plugin.tar.gz": plugin_archive()}))
+    workspace.configure('[plugins.mine]\npath = "artifact.zip"')
+    error = workspace.error("fetch-artifacts", code=2)
+    assert error["code"] == "no-library"
+    assert "plugin.tar.gz" in error["message"]
+    assert "unpack it yourself" in error["hint"]

@@ -15,7 +15,7 @@ import zstandard
 from isal import igzip, isal_zlib
 
 from pjrt_vendor.artifacts.extract.tree import Tree
-from pjrt_vendor.artifacts.library import is_bare_library
+from pjrt_vendor.artifacts.library import LFS_POINTER, is_bare_library
 from pjrt_vendor.artifacts.limits import MOST_BYTES
 from pjrt_vendor.artifacts.streams import BLOCK, ChunkFile, ahead, blocks
 from pjrt_vendor.core.errors import FindingError
@@ -32,7 +32,7 @@ _NAME_CLASHES = (errno.EEXIST, errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG)
 def unpack(chunks: Iterator[bytes], archive: Path, tree: Tree) -> None:
     """Fill `tree`. `archive` holds all the bytes once `chunks` ends; a zip is read from there."""
     head = b""
-    while len(head) < 4 and (chunk := next(chunks, b"")):
+    while len(head) < len(LFS_POINTER) and (chunk := next(chunks, b"")):
         head += chunk
     whole: Any = ChunkFile(itertools.chain([head], chunks))
     try:
@@ -47,6 +47,12 @@ def unpack(chunks: Iterator[bytes], archive: Path, tree: Tree) -> None:
         elif is_bare_library(tree.asset, head):
             tree.add_file(tree.asset, 0o755, blocks(whole.read))
             tree.is_bare = True
+        elif head.startswith(LFS_POINTER):
+            raise FindingError(
+                f"{tree.asset} is a Git LFS pointer, not the file itself",
+                hint="Run `git lfs pull` in its repository, or use the URL of the file's content.",
+                code="bad-archive",
+            )
         else:
             raise ValueError("it is a web page" if head.lstrip()[:1] == b"<" else "unknown format")
         tree.finish()
