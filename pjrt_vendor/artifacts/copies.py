@@ -20,8 +20,10 @@ def copy_files(entry: Unpacked, folder: Path) -> None:
     if folder.samefile(entry.folder):
         return
     for path in _listed(folder) - set(entry.paths):
-        with contextlib.suppress(FileNotFoundError):
-            _target(folder, path).unlink()
+        (stale := _target(folder, path)).unlink(missing_ok=True)
+        # A file may take an emptied folder's name. The list keeps `folder` itself from going.
+        with contextlib.suppress(OSError):
+            os.removedirs(stale.parent)
     inside(folder, _LIST).write_text(json.dumps(sorted(entry.paths)), "ascii")
     for path in entry.paths:
         copy_file(entry.folder / path, _target(folder, path), keep_link=entry.archive is not None)

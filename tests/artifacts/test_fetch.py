@@ -196,7 +196,7 @@ def test_into_replaces_its_own_files_and_no_others(project, github):
     github.publish("v2.0.0", ASSET, plugin_archive(2))
     pin(project, "v2.0.0")
     assert fetch(project, "--into", "out").read_bytes() == library(2)
-    assert list((folder / "lib").iterdir()) == []
+    assert not (folder / "lib").exists()
     assert (folder / "mine.txt").read_text() == "mine"
 
 
@@ -352,3 +352,14 @@ def test_what_is_no_library_does_not_pass_for_one(workspace, site):
     assert error["code"] == "no-library"
     assert "plugin.tar.gz" in error["message"]
     assert "unpack it yourself" in error["hint"]
+
+
+def test_into_lets_a_folder_become_a_link_and_back(workspace):
+    plugin = {"libpjrt.so": library()}
+    workspace.write("a.tar.gz", tar_gz(plugin | {"lib/deep/data": b"a"}))
+    workspace.write("b.tar.gz", tar_gz(plugin | {"lib64/deep/data": b"b"}, link("lib", "lib64")))
+    for name in "aba":
+        workspace.configure(f'[plugins.mine]\npath = "{name}.tar.gz"')
+        folder = fetch(workspace, "--into", "dist").parent
+        assert (folder / "lib/deep/data").read_text() == name
+    assert not (folder / "lib64").exists()
