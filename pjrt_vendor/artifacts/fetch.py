@@ -134,9 +134,11 @@ def _plan(
     origin = find_origin(project, plugin, platform)
     known = trusted_entry(project, plugin.name, platform, origin)
     if locked and not (known and known.sha256):
+        # Without `platforms`, --all-platforms on another host would not reach this one.
+        scope = "--all-platforms" if plugin.platforms else f"{plugin.name} --platform {platform}"
         raise FindingError(
             f"{LOCK_NAME} has no hash for {plugin.name} on {platform} ({origin.source})",
-            hint="Run `pjrt-vendor fetch-artifacts --all-platforms` without --locked, and commit "
+            hint=f"Run `pjrt-vendor fetch-artifacts {scope}` without --locked, and commit "
             "the lock.",
             code="not-locked",
         )

@@ -363,3 +363,10 @@ def test_into_lets_a_folder_become_a_link_and_back(workspace):
         folder = fetch(workspace, "--into", "dist").parent
         assert (folder / "lib/deep/data").read_text() == name
     assert not (folder / "lib64").exists()
+
+
+def test_the_hint_of_locked_leads_out_from_any_host(project, github):
+    project.configure(github.config(), "[plugins.cpu]")
+    command = ("fetch-artifacts", "--locked", "--platform", OTHER)
+    project.run(*project.error(*command)["hint"].split("`")[1].split()[1:])
+    project.run(*command)
