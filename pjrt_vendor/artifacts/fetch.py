@@ -96,7 +96,7 @@ def fetch_plugins(
     if record and not locked:
         first = {(job.plugin.name, job.platform) for job in jobs if not job.locked.sha256}
         record_plugins(project, _hashes(project, jobs, listings), first, session)
-    errors = [job.error for job in jobs if job.error]
+    errors = [_explained(project, job, job.error) for job in jobs if job.error]
     for error in errors[1:]:
         session.warn(getattr(error, "message", str(error)))
     if errors:
@@ -158,6 +158,21 @@ def _hashes(project: Project, jobs: list[_Job], listings: Listings) -> dict[Key,
         for job in jobs
         if job.entry
     }
+
+
+def _explained(project: Project, job: _Job, error: Exception) -> Exception:
+    """Deleting a table from the lock is no way out when the hash did not come from there."""
+    known = trusted_entry(project, job.plugin.name, job.platform, job.origin)
+    if not isinstance(error, FindingError) or error.code != "hash-mismatch":
+        return error
+    if known and known.sha256:
+        return error
+    return FindingError(
+        error.message.replace("the lock pins", "its release or index publishes"),
+        hint="Nothing was installed. Check that URL, and any proxy or mirror on the way. If you "
+        "trust the file, name it as the plugin's `url`.",
+        code=error.code,
+    )
 
 
 def _run_in_parallel(jobs: list[_Job], listings: Listings, started: float) -> None:

@@ -370,3 +370,12 @@ def test_the_hint_of_locked_leads_out_from_any_host(project, github):
     command = ("fetch-artifacts", "--locked", "--platform", OTHER)
     project.run(*project.error(*command)["hint"].split("`")[1].split()[1:])
     project.run(*command)
+
+
+def test_a_published_hash_that_differs_is_not_blamed_on_the_lock(project, github):
+    project.configure(github.config(api=True), "[plugins.cpu]")
+    github.storage.files[f"/v1.0.0/{ASSET}"] = plugin_archive(9)
+    error = project.error("fetch-artifacts")
+    assert error["code"] == "hash-mismatch"
+    assert "lock" not in error["message"] + error["hint"]
+    assert "publishes" in error["message"]
