@@ -159,6 +159,8 @@ class Remote:
             weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
             with self._session.progress(f"fetching all of {self._name}"):
                 self._checked(self._fetch(_initialize(folder), [], [], _BRANCHES_AND_TAGS))
+                # This gives the copy the server's HEAD, which a mirror may lack.
+                self._fetch(folder, [], [], ["HEAD:refs/unborn"])
             self._full_copy = folder
 
     def _run(self, folder: Path, command: list[str], stdin: str = "") -> GitResult:

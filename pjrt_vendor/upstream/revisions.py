@@ -111,7 +111,8 @@ def _ask_remote(upstream: Upstream, revision: str, what: str) -> str | None:
             return _peel(upstream, refs[name], revision)
     if _UNLISTED_REF.fullmatch(revision):
         with repository.open(what, [f"{revision}:refs/wanted"], leave_out="tree:0") as found:
-            return _find(found, "refs/wanted")
+            # A copy of the whole repository has it under its own name.
+            return _find(found, "refs/wanted") or _find(found, revision)
     if not _is_short_id(revision):
         return None
     if commit := resolve_commit(repository.url, revision, session):

@@ -205,3 +205,14 @@ def test_endless_output_is_cut_off(monkeypatch, limit, stream):
         git_process.run_git(
             "-c", f"alias.flood=!while :; do echo {'x' * 999}; done {stream}", "flood"
         )
+
+
+def test_head_is_known_after_a_mirror_was_copied_whole(world, remote, workspace):
+    world.xla.commit({"later": ""})
+    git(world.xla.path, "config", "--remove-section", "uploadpack")
+    remote.protocol = 0
+    assert "whole branches" in workspace.run("diff", world.first, "HEAD").err
+    # A mirror's HEAD may name a branch that it lacks.
+    git(world.xla.path, "symbolic-ref", "HEAD", "refs/heads/absent")
+    shutil.rmtree(workspace.cache)
+    assert "'HEAD'" in workspace.error("diff", world.first, "HEAD", code=2)["message"]
