@@ -41,7 +41,7 @@ def commits_between(
     with upstream.repository.open(what, [bad], leave_out=leave_out, depth=depth) as history:
         out = history.git(
             *("--literal-pathspecs", "rev-list", "--first-parent", "--reverse", "--stdin"),
-            *("--encoding=UTF-8", "--format=%cI %s"),
+            "--format=%cI %s",
             stdin="\n".join([bad, f"^{good}", "--", *map(repository_path, paths), ""]),
         )
     # Each commit gives two lines: `commit ID`, and then the format's.

@@ -37,7 +37,8 @@ class Objects:
     def attempt(self, *args: str, stdin: str = "") -> GitResult:
         # With no protocol allowed, a partial clone cannot fetch into itself.
         env = ISOLATED | {"GIT_ALLOW_PROTOCOL": "none"}
-        return run_git(f"--git-dir={self._git_dir}", *args, stdin=encode(stdin), env=env)
+        options = (f"--git-dir={self._git_dir}", "-c", "i18n.logOutputEncoding=UTF-8")
+        return run_git(*options, *args, stdin=encode(stdin), env=env)
 
     def git(self, *args: str, stdin: str = "") -> bytes:
         result = self.attempt(*args, stdin=stdin)

@@ -216,3 +216,10 @@ def test_head_is_known_after_a_mirror_was_copied_whole(world, remote, workspace)
     git(world.xla.path, "symbolic-ref", "HEAD", "refs/heads/absent")
     shutil.rmtree(workspace.cache)
     assert "'HEAD'" in workspace.error("diff", world.first, "HEAD", code=2)["message"]
+
+
+def test_the_encoding_of_the_users_log_has_no_say(world, remote, workspace):
+    utf_16 = {"GIT_CONFIG_PARAMETERS": "'i18n.logOutputEncoding=UTF-16'"}
+    workspace.run("upgrade", "--release", "v1.0.0", env=utf_16)
+    workspace.run("upgrade", "--commit", "main", env=utf_16)
+    assert workspace.lock["source"]["commit"] == world.second
