@@ -1,5 +1,6 @@
 """Ask for a password once in a run, however many times git is started."""
 
+import re
 import threading
 from collections.abc import Mapping
 from weakref import WeakKeyDictionary
@@ -24,13 +25,13 @@ class Logins:
         """Those for which the user has been asked."""
         return list(self._answers)
 
-    def ask(self, server: str, git_dir: str, env: Mapping[str, str | None]) -> None:
-        """Let git prompt in its usual way, unless it has already for this server."""
+    def ask(self, server: str, scope: str, git_dir: str, env: Mapping[str, str | None]) -> None:
+        """Let git prompt in its usual way, unless it has already for this `scope_of`."""
         with self._prompting:
-            if server not in self._answers:
+            if scope not in self._answers:
                 request = encode(f"url={server}\n")
                 answer = run_git(git_dir, "credential", "fill", stdin=request, env=env).out
-                self._answers[server] = answer.decode(errors="surrogateescape")
+                self._answers[scope] = answer.decode(errors="surrogateescape")
 
     def for_git(self, servers: list[str]) -> tuple[list[str], dict[str, str]]:
         """The options and the variables that make git use the answers, and never prompt."""
@@ -42,6 +43,15 @@ class Logins:
             helper = f'!f() {{ test "$1" != get || printf %s "${variable}"; }}; f'
             options += ["-c", f"credential.{server}.helper={helper}"]
         return options, env
+
+
+def scope_of(server: str, url: str) -> str:
+    """What a helper for `server` must be set for, if git is to use it for `url`.
+
+    Git picks its helpers before it takes a user's name from `credential.username`.
+    """
+    user = "(?<=://)[^/]*@"
+    return server if re.search(user, url) else re.sub(user, "", server)
 
 
 _of_session: WeakKeyDictionary[Session, Logins] = WeakKeyDictionary()

@@ -18,7 +18,7 @@ from pjrt_vendor.core.redaction import redact
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.upstream.connection import Connection, DeclinedError, connect
 from pjrt_vendor.upstream.errors import unreadable
-from pjrt_vendor.upstream.logins import logins_of
+from pjrt_vendor.upstream.logins import logins_of, scope_of
 from pjrt_vendor.upstream.objects import ISOLATED
 
 #: Git's own value for a depth with no limit.
@@ -172,8 +172,9 @@ class Remote:
             result = self._run_once([f"--git-dir={folder}", *options, *command], stdin, env)
             if not result.status or _ABSENT.search(result.err) or is_file_url(self._url):
                 return result
-            if (wanted := _WANTS_LOGIN.search(result.err)) and wanted[1] not in servers:
-                logins.ask(wanted[1], f"--git-dir={folder}", ISOLATED)
+            wanted = _WANTS_LOGIN.search(result.err)
+            if wanted and (scope := scope_of(wanted[1], self._url)) not in servers:
+                logins.ask(wanted[1], scope, f"--git-dir={folder}", ISOLATED)
             elif pauses and _TRANSIENT.search(result.err):
                 self._session.note(f"the request to {self._name} failed; trying again")
                 pause(pauses.pop(0))

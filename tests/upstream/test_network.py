@@ -223,3 +223,13 @@ def test_the_encoding_of_the_users_log_has_no_say(world, remote, workspace):
     workspace.run("upgrade", "--release", "v1.0.0", env=utf_16)
     workspace.run("upgrade", "--commit", "main", env=utf_16)
     assert workspace.lock["source"]["commit"] == world.second
+
+
+def test_a_password_is_used_with_the_name_in_gits_config(world, remote, workspace, tmp_path):
+    remote.login = "me:secret"
+    prompts, askpass = tmp_path / "prompts", tmp_path / "askpass"
+    askpass.write_text(f'#!/bin/sh\necho "$1" >> "{prompts.as_posix()}"\necho secret\n')
+    askpass.chmod(0o755)
+    (tmp_path / ".gitconfig").write_text("[credential]\nusername = me\n")
+    workspace.run("upgrade", "--latest", env={"GIT_ASKPASS": str(askpass), "HOME": str(tmp_path)})
+    assert [line.split()[0] for line in prompts.read_text().splitlines()] == ["Password"]
