@@ -1,7 +1,7 @@
 """Generators: one module for each `kind` of `[[bindings]]`, with the shape of `Generator`."""
 
 import importlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -26,6 +26,8 @@ class Inputs:
     values: Mapping[str, str] = field(default_factory=dict)
     #: The pin and the plugins' downloads. Only worked out when a manifest is configured.
     manifest: Mapping[str, object] = field(default_factory=dict)
+    #: The project's files that the lock has as vendored or generated.
+    owned: Collection[str] = ()
 
 
 @dataclass(frozen=True)

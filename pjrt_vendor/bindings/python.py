@@ -42,8 +42,9 @@ def generate(settings: Bindings, inputs: Inputs, session: Session) -> Generated:
 
     into = PurePosixPath(settings.into)
     wanted = {str(into / path): encode(_HEADER + text) for path, text in sorted(texts.items())}
-    if _is_users(inputs.root / into / "__init__.py"):
-        wanted.pop(str(into / "__init__.py"), None)
+    init = str(into / "__init__.py")
+    if init not in inputs.owned and _is_users(inputs.root / init):
+        wanted.pop(init, None)
     session.note(f"the Python bindings in {into} need {requirement} at run time")
     return Generated(wanted, f"pjrt-vendor {__version__}, {COMPILER}")
 

@@ -178,6 +178,20 @@ def test_python_leaves_the_users_own_init_alone(workspace, upgrade):
     assert workspace.read("app/_xla/__init__.py") == "MINE = 1\n"
     workspace.run("check", "--upstream")
 
+    (workspace.root / "app/_xla/__init__.py").unlink()
+    workspace.run("sync")
+    assert "DO NOT EDIT" in workspace.read("app/_xla/__init__.py")
+    workspace.run("check", "--upstream")
+
+
+def test_force_restores_a_generated_init_that_was_overwritten(workspace, upgrade):
+    upgrade(PYTHON)
+    before = workspace.snapshot("app")
+    workspace.write("app/_xla/__init__.py", "MINE = 1\n")
+    assert "app/_xla/__init__.py" in workspace.error("sync")["message"]
+    workspace.run("sync", "--force")
+    assert workspace.snapshot("app") == before
+
 
 def test_python_names_a_path_that_it_could_not_import(failure):
     assert "'lambda'" in failure(PYTHON, 'files = ["xla/lambda/x.proto"]')["message"]

@@ -56,7 +56,7 @@ def build(
     # A bump that cannot apply stops the build before the generators, which may run for minutes.
     bump_files(project, lock.template_values, managed, Session())
 
-    inputs = _inputs(replace(project, lock=lock), vendored, session)
+    inputs = _inputs(project, lock, vendored, session)
     outputs = [generate(project, each, inputs, session, afresh=afresh) for each in config.bindings]
     generated = {path: data for output in outputs for path, data in output.files.items()}
     bumped = bump_files(project, lock.template_values, [*managed, *generated], session)
@@ -96,14 +96,16 @@ def _place(
     return placed
 
 
-def _inputs(project: Project, vendored: Vendored, session: Session) -> Inputs:
+def _inputs(project: Project, lock: Lock, vendored: Vendored, session: Session) -> Inputs:
+    at_pin = replace(project, lock=lock)
     return Inputs(
         root=project.root,
         headers=vendored.group("headers"),
         protos=vendored.group("protos"),
-        cuda=project.lock.cuda.get("cuda"),
-        values=project.lock.template_values,
-        manifest=manifest_of(project, session) if project.config.has_manifest else {},
+        cuda=lock.cuda.get("cuda"),
+        values=lock.template_values,
+        manifest=manifest_of(at_pin, session) if project.config.has_manifest else {},
+        owned=project.lock.owned,
     )
 
 

@@ -32,7 +32,7 @@ def generate(
     """
     digest = _inputs_hash(settings, inputs)
     locked = next((entry for entry in project.lock.bindings if entry.inputs == digest), None)
-    kept = _intact_files(project, locked) if locked else None
+    kept = _intact_files(project, locked) if locked and not _lacks_init(project, settings) else None
     if locked and kept is not None and not afresh:
         return Output(locked, kept)
     session.detail(f"generating {settings.kind} bindings into {settings.into}")
@@ -52,6 +52,11 @@ def _inputs_hash(settings: Bindings, inputs: Inputs) -> str:
     known = {**inputs.values, "stem": ""}
     used = {name: known[name] for name in names_in_command(settings.templates) if name in known}
     return fingerprint([*parts, used] if used else parts)
+
+
+def _lacks_init(project: Project, settings: Bindings) -> bool:
+    """Python bindings leave a user's `__init__.py` alone, and write their own once it is gone."""
+    return settings.kind == "python" and not (project.root / settings.into / "__init__.py").exists()
 
 
 def _intact_files(project: Project, locked: LockedBindings) -> dict[str, bytes] | None:
