@@ -163,16 +163,9 @@ def _hashes(project: Project, jobs: list[_Job], listings: Listings) -> dict[Key,
 def _explained(project: Project, job: _Job, error: Exception) -> Exception:
     """Deleting a table from the lock is no way out when the hash did not come from there."""
     known = trusted_entry(project, job.plugin.name, job.platform, job.origin)
-    if not isinstance(error, FindingError) or error.code != "hash-mismatch":
-        return error
-    if known and known.sha256:
-        return error
-    return FindingError(
-        error.message.replace("the lock pins", "its release or index publishes"),
-        hint="Nothing was installed. Check that URL, and any proxy or mirror on the way. If you "
-        "trust the file, name it as the plugin's `url`.",
-        code=error.code,
-    )
+    if isinstance(error, store.HashMismatchError) and not (known and known.sha256):
+        return store.HashMismatchError(error.place, error.actual, error.expected, is_locked=False)
+    return error
 
 
 def _run_in_parallel(jobs: list[_Job], listings: Listings, started: float) -> None:

@@ -192,7 +192,7 @@ class _Installer:
             for _ in chunks:
                 pass
         if self.expected not in (None, digest.hexdigest()):
-            raise store.hash_mismatch(place, digest.hexdigest(), self.expected)
+            raise store.HashMismatchError(place, digest.hexdigest(), self.expected)
         if damage:
             raise damage
         return digest.hexdigest(), tree

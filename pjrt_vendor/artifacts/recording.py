@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pjrt_vendor.artifacts.locking import trusted_entry
 from pjrt_vendor.artifacts.sources import find_origin
-from pjrt_vendor.artifacts.store import hash_mismatch
+from pjrt_vendor.artifacts.store import HashMismatchError
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.project import writer
 from pjrt_vendor.project.fingerprint import section_hashes
@@ -46,7 +46,7 @@ def _updated(project: Project, fetched: Mapping[Key, LockedPlugin]) -> Lock:
         known = trusted_entry(project, name, platform, origin)
         if known and known.sha256:
             if (known.source, known.asset) == (entry.source, entry.asset) and known != entry:
-                raise hash_mismatch(entry.asset, str(entry.sha256), known.sha256)
+                raise HashMismatchError(entry.asset, str(entry.sha256), known.sha256)
         elif origin.source == entry.source:
             plugins.setdefault(name, {})[platform] = entry
     lock = replace(project.lock, plugins=plugins)

@@ -29,6 +29,26 @@ FILES = "files"
 RECORD = "entry.json"
 
 
+class HashMismatchError(FindingError):
+    """A file's hash is not the lock's or, without `is_locked`, the one its source publishes."""
+
+    default_code = "hash-mismatch"
+
+    def __init__(
+        self, place: str, actual: str, expected: str | None, *, is_locked: bool = True
+    ) -> None:
+        self.place, self.actual, self.expected = place, actual, expected
+        who = "the lock pins" if is_locked else "its release or index publishes"
+        super().__init__(
+            f"{place} is not the file that {who}\nexpected {expected}\nfound    {actual}",
+            hint="Nothing was installed. If you know why the file has changed and trust it, delete "
+            "its table from pjrt-vendor.lock and run the command again."
+            if is_locked
+            else "Nothing was installed. Check that URL, and any proxy or mirror on the way. If "
+            "you trust the file, name it as the plugin's `url`.",
+        )
+
+
 @dataclass(frozen=True)
 class Unpacked:
     """A plugin's verified files."""
@@ -55,7 +75,7 @@ def verify_local(path: Path, digest: str | None) -> str:
         actual = file_sha256(path)
         remember(name, actual.encode())
     if digest not in (None, actual):
-        raise hash_mismatch(str(path), actual, digest)
+        raise HashMismatchError(str(path), actual, digest)
     return actual
 
 
@@ -75,15 +95,6 @@ def held(key: str, asset: str, session: Session) -> contextlib.AbstractContextMa
 def file_sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def hash_mismatch(place: str, actual: str, expected: str | None) -> FindingError:
-    return FindingError(
-        f"{place} is not the file that the lock pins\nexpected {expected}\nfound    {actual}",
-        hint="Nothing was installed. If you know why the file has changed and trust it, delete "
-        "its table from pjrt-vendor.lock and run the command again.",
-        code="hash-mismatch",
-    )
 
 
 def stage(key: str, asset: str, session: Session) -> Path:
