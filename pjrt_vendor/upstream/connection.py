@@ -120,11 +120,15 @@ class Connection:
             raise DeclinedError from None
 
 
+def resolved_url(options: Sequence[str], env: Mapping[str, str | None]) -> str:
+    """Of the `origin` that git's `options` define. `insteadOf` may make it one of another kind."""
+    out = run_git(*options, "ls-remote", "--get-url", "origin", env=env).out
+    return out.decode(errors="replace").strip()
+
+
 def connect(options: Sequence[str], env: Mapping[str, str | None]) -> Connection | None:
     """To the `origin` that git's `options` define. None unless git itself would use HTTP for it."""
-    # The user's `insteadOf` may turn the URL into one of another kind.
-    url = run_git(*options, "ls-remote", "--get-url", "origin", env=env).out
-    scheme = url.partition(b"://")[0].decode(errors="replace")
+    scheme = resolved_url(options, env).partition("://")[0]
     if scheme not in ("http", "https"):
         return None
     # It is `git fetch` that refuses a forbidden protocol. The helper does not in every version.

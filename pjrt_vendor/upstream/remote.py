@@ -16,7 +16,7 @@ from pjrt_vendor.core.errors import OutsideError, UsageError
 from pjrt_vendor.core.git import GitResult, StalledError, run_git
 from pjrt_vendor.core.redaction import redact
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.upstream.connection import Connection, DeclinedError, connect
+from pjrt_vendor.upstream.connection import Connection, DeclinedError, connect, resolved_url
 from pjrt_vendor.upstream.errors import unreadable
 from pjrt_vendor.upstream.logins import logins_of, scope_of
 from pjrt_vendor.upstream.objects import ISOLATED
@@ -67,8 +67,6 @@ class Remote:
         self._session = session
         # The URL may hold a credential, so it stays off the disk.
         self._origin = ["-c", f"remote.origin.url={url}"]
-        if is_file_url(url):
-            self._origin += ["-c", f"remote.origin.uploadPack={_LOCAL_SERVER}"]
         #: Once the server has stalled, the rest of the run does not wait for it again.
         self._stall: OutsideError | None = None
         self._full_copy: Path | None = None
@@ -165,12 +163,15 @@ class Remote:
 
     def _run(self, folder: Path, command: list[str], stdin: str = "") -> GitResult:
         """Run a command that reaches the server, again after a login or a passing failure."""
+        if self._is_on_disk(folder):
+            server = f"remote.origin.uploadPack={_LOCAL_SERVER}"
+            return self._run_once([f"--git-dir={folder}", "-c", server, *command], stdin, {})
         logins, pauses = logins_of(self._session), list(_RETRY_PAUSES)
         while True:
             servers = logins.servers
             options, env = logins.for_git(servers)
             result = self._run_once([f"--git-dir={folder}", *options, *command], stdin, env)
-            if not result.status or _ABSENT.search(result.err) or is_file_url(self._url):
+            if not result.status or _ABSENT.search(result.err):
                 return result
             wanted = _WANTS_LOGIN.search(result.err)
             if wanted and (scope := scope_of(wanted[1], self._url)) not in servers:
@@ -180,6 +181,12 @@ class Remote:
                 pause(pauses.pop(0))
             else:
                 return result
+
+    def _is_on_disk(self, folder: Path) -> bool:
+        if is_file_url(self._url):
+            return True
+        url = resolved_url([f"--git-dir={folder}", *self._origin], ISOLATED)
+        return is_file_url(url) or Path(url).is_absolute()
 
     def _run_once(self, command: list[str], stdin: str, env: dict[str, str]) -> GitResult:
         with self._giving_up_on_stall():

@@ -68,3 +68,15 @@ def test_insteadof_and_forbidden_protocols_hold(world, remote, workspace, monkey
     workspace.env["PJRT_VENDOR_SOURCE_URL"] = "http://127.0.0.1:9/xla"
     workspace.run(*command, env=settings(**{f"url.{remote.url}/.insteadOf": "http://127.0.0.1:9/"}))
     assert remote.connections == 1
+
+
+@pytest.mark.parametrize("form", ["url", "path"])
+def test_a_mirror_on_disk_sends_only_the_files_needed(world, workspace, tmp_path, form):
+    commit = world.xla.commit({"large.bin": random.Random(0).randbytes(2_000_000)})
+    git(world.xla.path, "config", "uploadpack.allowFilter", "false")  # As in any new clone.
+    workspace.configure(ROOTS)
+    url, packs = "http://127.0.0.1:9/xla", tmp_path / "packs"
+    env = settings(**{f"url.{getattr(world.xla, form)}.insteadOf": url})
+    env |= {"PJRT_VENDOR_SOURCE_URL": url, "GIT_TRACE_PACKFILE": str(packs)}
+    workspace.run("upgrade", "--commit", commit, env=env)
+    assert 0 < packs.stat().st_size < 20_000
