@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from pjrt_vendor.core.errors import FindingError, UsageError, VendorError, did_you_mean
-from pjrt_vendor.core.hashing import has_hash
+from pjrt_vendor.core.hashing import has_hash, sha256
 from pjrt_vendor.core.markers import marker_lines
 from pjrt_vendor.project.pending import copy_path
 from pjrt_vendor.project.project import Project
@@ -15,6 +15,7 @@ from pjrt_vendor.project.written import last_written
 from pjrt_vendor.upstream.closure import merged
 from pjrt_vendor.upstream.moves import line_counts
 from pjrt_vendor.upstream.snapshot import Upstream
+from pjrt_vendor.vendoring.origins import commits_by_patch
 from pjrt_vendor.vendoring.reconcile import Reconciled
 from pjrt_vendor.vendoring.vendor import Vendored
 
@@ -64,12 +65,27 @@ def refuse_undoing(reconciled: Reconciled, edited: Mapping[str, bytes], now: Ven
     """Refuse the edits that were made to an outdated file."""
     project, ignored = reconciled.project, last_written(reconciled.project)
     started_from, files = project.lock.owned | ignored, project.lock.files
-    # After a merge the patches are ahead of the lock, and so is each file that git has merged.
-    is_merged = project.lock.is_mixed or reconciled.origins.merges
-    paths = edited.keys() & ignored.keys() if is_merged else edited
+    paths = edited.keys() - (_merged_by_git(reconciled, now) - ignored.keys())
     refuse_outdated(
-        now.patched.files, {p: (files[p].upstream, started_from[p], edited[p]) for p in paths}
+        now.patched.files,
+        {p: (files[p].upstream, started_from[p], edited[p]) for p in sorted(paths)},
     )
+
+
+def _merged_by_git(reconciled: Reconciled, now: Vendored) -> set[str]:
+    """The files that both branches changed. They are ahead of the lock, as their patches are."""
+    lock, origins, patched = reconciled.project.lock, reconciled.origins, now.patched
+    other, known = lock.other_side or lock, commits_by_patch(origins.locks)
+    merged_files = {each.file for each in patched.outcomes if each.path in origins.merges}
+    # A patch that came from neither branch is in no file yet.
+    new = {p for p, data in patched.given.items() if sha256(data) not in known} - {*origins.merges}
+    behind = {each.file for each in patched.outcomes if each.path in new}
+    return {
+        path
+        for path, file in lock.files.items()
+        if file.upstream in merged_files or file.sha256 != other.hash_of(path)
+        if file.upstream not in behind
+    }
 
 
 def refuse_two_resolutions(copies: Mapping[str, bytes], edits: Mapping[str, bytes]) -> None:

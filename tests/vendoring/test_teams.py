@@ -247,3 +247,33 @@ def test_outdated_ignored_file_does_not_undo_a_merged_patch(world, workspace):
     team.join("merge", "a")
     workspace.edit(HEADER, "ffi 25", "mine")
     assert workspace.error("patch")["code"] == "hand-edit"
+
+
+@pytest.mark.parametrize(
+    ("file", "change"), [(FFI, "patch"), (API, "patch"), (API, "rule")], ids=str
+)
+def test_patch_during_a_merge_does_not_undo_what_came_since(team, world, workspace, file, change):
+    team.on_branch("a", editing(world, "ffi 10", "a"))
+    team.on_branch("b", editing(world, "ffi 20", "b"))
+    team.join("merge", "a")
+    if change == "patch":
+        workspace.write("patches/z.patch", diff(file, FIRST[file], FIRST[file] + "// new\n"))
+    else:
+        rule = f"[[rewrite]]\nfile = '{file}'\npattern = '\\Z'\nreplace = '// new\\n'\n"
+        world.configure(BUMP, rule)
+    path = f"vendor/include/{file}"
+    workspace.write(path, "// mine\n" + workspace.read(path))
+    assert "patches or rules have changed too" in workspace.error("patch")["message"]
+    (workspace.root / path).unlink()
+    workspace.run("patch")
+    assert workspace.read(path).endswith("// new\n")
+
+
+def test_conflict_with_an_upgrade_is_resolved_in_the_vendored_file(team, world, workspace):
+    team.on_branch("upgraded", upgrading(workspace))
+    team.on_branch("patched", editing(world, "old.h", "mine.h"))
+    assert HEADER in team.join("merge", "upgraded")
+    both = SECOND[FFI].replace("new.h", "both.h")
+    workspace.write(HEADER, both)
+    workspace.run("patch")
+    assert_synced(workspace, both, world.second)
