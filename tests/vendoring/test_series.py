@@ -241,3 +241,16 @@ def test_two_patches_to_one_line_conflict(world, workspace):
 def test_underlined_heading_is_no_conflict_marker(world):
     world.vendor_first()
     world.save_edit(FFI, "// ffi 10\n", "/*\nDetails\n=======\n*/\n")
+
+
+@pytest.mark.parametrize("copy", [ONE, FIRST[FFI]], ids=["edited", "exact"])
+def test_pull_request_that_copies_a_vendored_file_leaves_it_alone(world, workspace, copy):
+    git(world.xla.path, "checkout", "--quiet", "-b", "fix", world.first)
+    world.xla.commit({"xla/copy.h": copy, API: PULL_REQUEST[API]})
+    patch = git(world.xla.path, "format-patch", "-1", "--stdout", "--find-copies-harder")
+    assert b"copy from" in patch
+    workspace.write("patches/fix.patch", patch)
+    world.vendor_first()
+    assert workspace.read(VENDORED) == FIRST[FFI]
+    assert workspace.read(f"vendor/include/{API}") == PULL_REQUEST[API]
+    assert "as not vendored: xla/copy.h" in workspace.run("sync").err

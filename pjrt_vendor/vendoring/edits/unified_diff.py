@@ -25,6 +25,7 @@ _HUNKLESS: dict[str, Action] = {
     "GIT binary patch": "binary",
     "Binary files": "binary",
     "rename from": "rename",
+    "copy from": "add",
 }
 _NO_NEWLINE = "\\ No newline at end of file\n"
 
@@ -122,8 +123,9 @@ def _hunkless_diff(git_header: re.Match[str], lines: list[str], preamble: str) -
     actions = (_HUNKLESS[s] for s in _HUNKLESS if any(line.startswith(s) for line in lines))
     # With no sign of anything else, the hunks are damaged or missing.
     default: Action = "mode" if any(line.startswith("new mode") for line in lines) else "edit"
-    paths = _header_path(git_header[2]), _header_path(git_header[1])
-    return FileDiff(preamble, "".join(lines), paths, (), next(actions, default))
+    action = next(actions, default)
+    new, old = _header_path(git_header[2]), _header_path(git_header[1])
+    return FileDiff(preamble, "".join(lines), (new,) if action == "add" else (new, old), (), action)
 
 
 def _parse_diff(
@@ -145,6 +147,8 @@ def _parse_diff(
         if line[0] in "+-" and not in_prose:
             raise _malformed(name, f"line {at + 1} lies outside the counts in the @@ line above it")
         at += 1
+    if any(line.startswith("copy from ") for line in lines[start:end]):
+        old = "/dev/null"  # The hunks edit the copy, and leave its source as it is.
     action: Action = "add" if old == "/dev/null" else "delete" if new == "/dev/null" else "edit"
     paths = tuple(path for path in (new, old) if path != "/dev/null") or (new,)
     return FileDiff(preamble, "".join(lines[start:end]), paths, tuple(hunks), action), end
