@@ -25,6 +25,8 @@ def give_patch_notices(
             session.warn(f"{patch.path} is needless: {patch.file} has its change already")
         elif patch.status == "unused":
             session.warn(f"{patch.path} is kept but unused: {patch.file} is not vendored")
+    for warning in patched.warnings:
+        session.warn(warning)
     for path, files in patched.skipped.items():
         if files := [file for file in files if (path, file) not in unused]:
             more = f" and {len(files) - _MOST_NAMED} more" if len(files) > _MOST_NAMED else ""

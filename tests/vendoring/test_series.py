@@ -254,3 +254,22 @@ def test_pull_request_that_copies_a_vendored_file_leaves_it_alone(world, workspa
     assert workspace.read(VENDORED) == FIRST[FFI]
     assert workspace.read(f"vendor/include/{API}") == PULL_REQUEST[API]
     assert "as not vendored: xla/copy.h" in workspace.run("sync").err
+
+
+def test_hunk_that_is_skipped_for_a_lookalike_is_named(world, workspace):
+    def struct(name, *members):
+        return f"struct {name} {{\n  int x;\n  int y;\n{''.join(members)}}};\n\n\n" + FIRST[FFI]
+
+    a, b, full = "  int a;\n", "  int b;\n", struct("Full", "  int a;\n", "  int b;\n")
+    wanted = full + struct("Mine", a, b) + "// end\n"
+    workspace.write("patches/fix.patch", diff(FFI, full + struct("Mine", a), wanted))
+    commit = world.xla.commit({FFI: full + struct("Mine", "  long a;\n")})
+    assert "in part: hunk 1" in workspace.run("upgrade", "--commit", commit).err
+
+
+def test_rename_that_is_left_out_is_named(world, workspace):
+    git(world.xla.path, "checkout", "--quiet", "-b", "fix", world.first)
+    world.xla.commit({FFI: None, "xla/renamed.h": ONE})
+    workspace.write("patches/fix.patch", git(world.xla.path, "format-patch", "-1", "--stdout"))
+    assert f"cannot rename {FFI}" in workspace.run("upgrade", "--release", "v1.0.0").err
+    assert workspace.read(VENDORED) == ONE

@@ -79,6 +79,7 @@ class Patched:
     outcomes: list[PatchOutcome] = field(default_factory=list)
     #: The files of each patch that are not vendored.
     skipped: dict[str, list[str]] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
     conflict_cause: str = "upstream changed lines that your patches change"
 
     @property
@@ -196,6 +197,7 @@ def _store(
     reported = [part for part in used if part.status != "unused"] + left if used else parts[:1]
     outcomes = (PatchOutcome(path, part.status, part.file) for part in reported)
     result.outcomes += dict.fromkeys(outcomes)
+    result.warnings += [part.warning for part in used if part.warning]
     if skipped := [part.file for part in parts if part.file not in bases.files]:
         result.skipped[path] = skipped
 

@@ -28,6 +28,8 @@ class Part:
     new_text: str | None = None
     #: Whether its conflict is with an earlier patch or a rule, and not with upstream.
     is_at_odds_with_own_edits: bool = False
+    #: What the user must know of a part that took effect, but not as it is written.
+    warning: str = ""
 
 
 class PartError(Exception):
@@ -133,6 +135,8 @@ class Series:
             if not is_clean:
                 part.is_at_odds_with_own_edits = sha256(content) not in self.resolutions
                 return self._take_merged(part, content, False)
+        else:
+            part.warning = _left_out(part, self.content) if content != self.content else ""
         if content == self.content:
             part.status = "needless"
             self.carried.append((part, content))
@@ -177,3 +181,14 @@ class Series:
             if ours != old and merge(old, ours, self.content, ("", "", "")) == (self.content, True):
                 return True
         return False
+
+
+def _left_out(part: Part, before: bytes) -> str:
+    """What a part that applies does not do."""
+    if "\nrename from " in part.diff.text and part.diff.paths[-1].endswith(part.file):
+        return f"{part.patch} cannot rename {part.file}, so only its edits are applied"
+    try:
+        apply_diff(part.diff, before, strict=True)
+    except HunkError as error:  # The lines that it found may only look like those that it means.
+        return f"{part.patch} is applied to {part.file} in part: {error}, and is skipped"
+    return ""
