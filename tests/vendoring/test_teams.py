@@ -277,3 +277,19 @@ def test_conflict_with_an_upgrade_is_resolved_in_the_vendored_file(team, world, 
     workspace.write(HEADER, both)
     workspace.run("patch")
     assert_synced(workspace, both, world.second)
+
+
+@pytest.mark.parametrize(("how", "mine"), [("merge", ""), ("rebase", ""), ("merge", "Why b.\n")])
+def test_descriptions_of_both_branches_survive(team, world, workspace, how, mine):
+    def describing(text, *edit):
+        world.save_edit(FFI, *edit)
+        workspace.write(PATCH, text + workspace.read(PATCH))
+        workspace.run("sync")
+
+    team.on_branch("a", lambda: describing("Why a.\n", "ffi 10", "a"))
+    team.on_branch("b", lambda: describing(mine, "ffi 20", "b"))
+    if how == "rebase":
+        team.git("checkout", "--quiet", "a")
+    team.join(how, "b" if how == "rebase" else "a")
+    assert_synced(workspace, FIRST[FFI].replace("ffi 10", "a").replace("ffi 20", "b"), world.first)
+    assert workspace.read(PATCH).startswith(f"{mine}Why a.\n--- ")

@@ -7,11 +7,13 @@ So each side's patches are carried to the pin, and the files that they give are 
 from collections.abc import Mapping
 from dataclasses import replace
 
+from pjrt_vendor.core.encoding import decode, encode
 from pjrt_vendor.core.hashing import sha256
 from pjrt_vendor.core.markers import marker_lines, sides
 from pjrt_vendor.project.versions import Merge
 from pjrt_vendor.vendoring.edits.merge import merge
 from pjrt_vendor.vendoring.edits.patching import Bases, Edits, Patched, PatchOutcome, apply_patches
+from pjrt_vendor.vendoring.edits.unified_diff import is_mail, parse_patch
 
 _LABELS = ("your branch", "before both branches", "the other branch")
 
@@ -40,6 +42,10 @@ def apply_merged_patches(
         folder, kept.given, bases, replace(edits, files={**wanted, **edits.files})
     )
     result.given = patch_files
+    for path in merges.keys() & kept.given.keys() & result.patch_files.keys():
+        rest = result.patch_files[path].removeprefix(_description(path, kept.given[path]))
+        if (text := _merged_description(path, merges[path])) is not None:
+            result.patch_files[path] = text + rest
     if not (ours.conflicts or theirs.conflicts):
         result.conflict_cause = "two branches changed the same lines"
     result.files |= unresolved
@@ -66,6 +72,21 @@ def _merged_file(
     if len(stuck) == parts == 1 and not marker_lines(content, original):
         return content
     return stuck[0].files[file]
+
+
+def _merged_description(path: str, versions: Merge) -> bytes | None:
+    """With both sides' words. None where one side's must do: for a mail, or a deleted patch."""
+    if not (versions.ours and versions.theirs):
+        return None
+    base, ours, theirs = (_description(path, version) for version in versions)
+    text, is_clean = merge(base, ours, theirs, _LABELS)
+    if is_clean:
+        return text
+    return None if is_mail(decode(ours)) or is_mail(decode(theirs)) else ours + theirs
+
+
+def _description(path: str, data: bytes | None) -> bytes:
+    return encode(parse_patch(path, data).description) if data else b""
 
 
 def _side(

@@ -1,7 +1,6 @@
 """Bring a project's patches to a pin, and turn the user's edits into patches."""
 
 import contextlib
-import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,9 +11,7 @@ from pjrt_vendor.core.hashing import sha256
 from pjrt_vendor.project.patch_files import is_own_patch, own_patch_path
 from pjrt_vendor.vendoring.edits.patch import make_patch, reverse, try_diff
 from pjrt_vendor.vendoring.edits.series import Part, PartError, Series
-from pjrt_vendor.vendoring.edits.unified_diff import FileDiff, Patch, parse_patch
-
-_MAIL = re.compile(r"From [0-9a-f]{40} ")
+from pjrt_vendor.vendoring.edits.unified_diff import FileDiff, Patch, is_mail, parse_patch
 
 
 @dataclass(frozen=True)
@@ -100,9 +97,7 @@ def apply_patches(
     for part in (part for group in parts.values() for part in group if part.file in bases.files):
         by_file.setdefault(part.file, []).append(part)
     # Someone else's patch, such as a pull request, takes no edits, so that it can retire.
-    shared = {
-        p for p, each in patches.items() if len(each.diffs) > 1 or _MAIL.match(each.description)
-    }
+    shared = {p for p, each in patches.items() if len(each.diffs) > 1 or is_mail(each.description)}
     result, failures, unsaved = Patched(dict(bases.files), patch_files, {}), [], {}
     for file in sorted(by_file.keys() | (edits.files.keys() & bases.files.keys())):
         try:

@@ -67,6 +67,11 @@ class Patch:
         return self.diffs[0].preamble
 
 
+def is_mail(description: str) -> bool:
+    """Whether `git format-patch` wrote it."""
+    return bool(re.match(r"From [0-9a-f]{40} ", description))
+
+
 def split_lines(text: str) -> list[str]:
     """Unlike `str.splitlines`, this leaves form feeds and the like within their line."""
     return re.findall(r"[^\n]*\n|[^\n]+", text)
