@@ -193,16 +193,28 @@ def parse_lock(data: bytes) -> Lock:
     """A lock with conflict markers is read as our side, with their side in `other_side`."""
     try:
         ours, *theirs = (
-            _read(toml.parse(toml.as_text(side, LOCK_NAME), LOCK_NAME))
+            _read_side(toml.as_text(side, LOCK_NAME))
             for side in (sides(data) if conflict_hunks(data) else [data])
         )
     except ConfigError as error:
         raise UsageError(
             error.message,
-            hint=f"Restore it with `git checkout HEAD -- {LOCK_NAME}`, and run `pjrt-vendor sync`.",
+            hint=f"Restore it with `git checkout HEAD -- {LOCK_NAME}`, or from an earlier commit "
+            "if it was committed so, and run `pjrt-vendor sync`.",
             code="lock",
         ) from None
     return dataclasses.replace(ours, other_side=theirs[0]) if theirs else ours
+
+
+def _read_side(text: str) -> Lock:
+    """Where two branches list a patch under different files, git keeps both lines."""
+    table = re.search(r"(?m)^\[patches\]\r?\n((?:[^\[\n].*\n|\n)*)", text)
+    lines = re.findall(r"(?m)^([^#\n].*) = (.*\n)", table[1]) if table else []
+    if not table or len(dict(lines)) == len(lines):
+        return _read(toml.parse(text, LOCK_NAME))
+    once = "".join(map(" = ".join, dict(lines).items()))
+    lock = _read(toml.parse(text[: table.start(1)] + once + text[table.end(1) :], LOCK_NAME))
+    return dataclasses.replace(lock, seal="broken")
 
 
 def _read(top: toml.Table) -> Lock:

@@ -293,3 +293,16 @@ def test_descriptions_of_both_branches_survive(team, world, workspace, how, mine
     team.join(how, "b" if how == "rebase" else "a")
     assert_synced(workspace, FIRST[FFI].replace("ffi 10", "a").replace("ffi 20", "b"), world.first)
     assert workspace.read(PATCH).startswith(f"{mine}Why a.\n--- ")
+
+
+def test_two_branches_give_different_patches_one_name(team, world, workspace):
+    def dropping(file):
+        workspace.write("patches/fix.patch", diff(file, FIRST[file], FIRST[file] + "// new\n"))
+        workspace.run("sync")
+
+    team.on_branch("a", lambda: dropping(FFI))
+    team.on_branch("b", lambda: dropping(API))
+    assert team.join("merge", "a") == ["patches/fix.patch"]
+    assert "was merged from two branches" in workspace.run("check", code=1).out
+    assert_synced(workspace, FIRST[FFI] + "// new\n", world.first)
+    assert workspace.read(f"vendor/include/{API}") == FIRST[API] + "// new\n"
