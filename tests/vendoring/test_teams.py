@@ -306,3 +306,29 @@ def test_two_branches_give_different_patches_one_name(team, world, workspace):
     assert "was merged from two branches" in workspace.run("check", code=1).out
     assert_synced(workspace, FIRST[FFI] + "// new\n", world.first)
     assert workspace.read(f"vendor/include/{API}") == FIRST[API] + "// new\n"
+
+
+def test_new_version_of_a_pull_request_wins_over_its_refreshed_old_one(team, world, workspace):
+    def dropping(word, more=""):
+        edit = diff(FFI, FIRST[FFI], FIRST[FFI].replace("ffi 1\n", f"{word}\n"))
+        workspace.write("patches/fix.patch", f"From {'a' * 40} Mon\n\n{edit}{more}")
+        workspace.run("sync")
+
+    dropping("first")
+    team.commit()
+    team.on_branch("a", lambda: dropping("second", diff("xla/other.cc", "a\n", "b\n")))
+    team.on_branch("upgraded", upgrading(workspace))
+    team.join("merge", "a")
+    assert_synced(workspace, SECOND[FFI].replace("ffi 1\n", "second\n"), world.second)
+    assert list(workspace.snapshot("patches")) == ["fix.patch"]
+    assert "xla/other.cc" in workspace.read("patches/fix.patch")
+
+
+def test_dropped_edit_to_a_file_that_left_is_named(team, world, workspace):
+    old = "xla/ffi/api/old.h"
+    world.save_edit(old, "old 1\n", "before\n")
+    team.commit()
+    team.on_branch("a", editing(world, "old 20", "a", old))
+    team.on_branch("b", lambda: (world.save_edit(old, "old 10", "b"), upgrading(workspace)()))
+    team.join("merge", "a")
+    assert f"the other's edits to {old}" in workspace.run("sync").err

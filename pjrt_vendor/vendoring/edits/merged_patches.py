@@ -37,7 +37,12 @@ def apply_merged_patches(
             content = _merged_file(file, base, ours, theirs, original)
             content = edits.resolutions.get(sha256(content), content)
             (unresolved if marker_lines(content, original) else wanted)[file] = content
-    kept = min(ours, theirs, key=lambda side: (bool(side.conflicts), -len(side.patch_files)))
+
+    def cost(side: Patched) -> tuple[bool, int, int]:
+        lacking = sum(side.files[file] != content for file, content in wanted.items())
+        return bool(side.conflicts), -len(side.patch_files), lacking
+
+    kept, other = sorted((ours, theirs), key=cost)
     result = apply_patches(
         folder, kept.given, bases, replace(edits, files={**wanted, **edits.files})
     )
@@ -46,6 +51,15 @@ def apply_merged_patches(
         rest = result.patch_files[path].removeprefix(_description(path, kept.given[path]))
         if (text := _merged_description(path, merges[path])) is not None:
             result.patch_files[path] = text + rest
+    for path in sorted(merges.keys() & other.skipped.keys()):
+        known = base.given.get(path, b"") + kept.given.get(path, b"")
+        for diff in parse_patch(path, other.given[path]).diffs:
+            for file in other.skipped[path]:
+                if diff.paths[0].endswith(file) and encode(diff.text) not in known:
+                    result.warnings.append(
+                        f"the merge kept one side of {path}, so the other's edits to {file}, "
+                        "which is not vendored, are dropped"
+                    )
     if not (ours.conflicts or theirs.conflicts):
         result.conflict_cause = "two branches changed the same lines"
     result.files |= unresolved
