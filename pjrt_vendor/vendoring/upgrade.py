@@ -58,7 +58,10 @@ def continue_upgrade(root: Path, session: Session, options: Options) -> Outcome:
                 "--abort`, and start again.",
                 code="upgrade-pending",
             )
-        pin = Pin(state.commit, state.release)
+        # The config may have gained a plugin or a requirement since the upgrade stopped.
+        lock = replace(reconciled.project.lock, commit=state.commit, release=state.release)
+        judged = Pins(replace(project, lock=lock), upstream, catalog, session).locked()
+        pin = Pin(state.commit, state.release or judged.release)
         return _move(reconciled, pin, upstream, catalog, session, options, state)
 
 

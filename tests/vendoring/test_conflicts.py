@@ -290,3 +290,13 @@ def test_an_upgrade_keeps_both_sides_or_reports_a_conflict(ours, theirs):
     for patch in result.patch_files.values():
         rebuilt = apply_diff(parse_patch("f.patch", patch).diffs[0], new)
     assert rebuilt == result.files["f"]
+
+
+def test_continue_judges_a_requirement_that_was_added_meanwhile(world, workspace):
+    world.vendor_first("[plugins.cuda]")
+    world.save_edit(FFI, "old.h", "mine.h")
+    workspace.run("upgrade", "--latest", code=1)
+    workspace.write(f".pjrt-vendor/conflicts/{FFI}", SECOND[FFI])
+    world.configure('[plugins.cuda]\ncompute_capabilities = ["6.1"]')
+    warnings = workspace.run("upgrade", "--continue", "--json").json["warnings"]
+    assert any("6.1" in warning for warning in warnings)
