@@ -30,7 +30,7 @@ def write_files(root: Path, changes: Mapping[str, bytes | None]) -> None:
         return
     # Removals come first, since a file may take the place of a folder, or a folder of a file.
     changes = dict(sorted(changes.items(), key=lambda change: change[1] is not None))
-    targets = [inside(root, path) for path in changes]
+    targets = [_target(root, path, data) for path, data in changes.items()]
     stage = inside(root, _STAGE)
     try:
         _stage(stage, targets, changes)
@@ -71,6 +71,15 @@ def exclusive(root: Path, session: Session) -> Iterator[None]:
             outcome = f"put {plural(restored, 'file')} back" if restored else "no file was damaged"
             session.warn(f"recovered from an interrupted command: {outcome}")
         yield
+
+
+def _target(root: Path, path: str, data: bytes | None) -> Path:
+    """A write follows a symlink. A removal takes the link, since its file may have other users."""
+    target = inside(root, path)
+    if data is None and (root / path).is_symlink():
+        folder, _, name = path.rpartition("/")
+        return (inside(root, folder) if folder else root.resolve()) / name
+    return target
 
 
 def _stage(stage: Path, targets: list[Path], changes: Mapping[str, bytes | None]) -> None:

@@ -273,3 +273,14 @@ def test_rename_that_is_left_out_is_named(world, workspace):
     workspace.write("patches/fix.patch", git(world.xla.path, "format-patch", "-1", "--stdout"))
     assert f"cannot rename {FFI}" in workspace.run("upgrade", "--release", "v1.0.0").err
     assert workspace.read(VENDORED) == ONE
+
+
+def test_retired_patch_that_is_a_symlink_leaves_its_file(world, workspace):
+    shared = workspace.write("third_party/fix.patch", diff(FFI, FIRST[FFI], ONE))
+    (workspace.root / "patches").mkdir()
+    link = workspace.root / "patches/fix.patch"
+    link.symlink_to("../third_party/fix.patch")
+    world.vendor_first()
+    assert outcomes(upgrade_to(world, {FFI: ONE})) == [("fix.patch", "retired")]
+    assert shared.exists()
+    assert not link.is_symlink()
