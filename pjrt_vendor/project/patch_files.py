@@ -49,7 +49,7 @@ def name_unapplied_files(project: Project, session: Session, *, all_of_them: boo
         if path not in paths:
             session.warn(f"{_in_folder(project, SERIES)} lists {path}, which does not exist")
     own = [file.upstream for file in project.lock.files.values()]
-    for path in paths if listed else ():
+    for path in paths if any(_series_lines(project)) else ():
         if path not in listed and not any(is_own_patch(path, file) for file in own):
             session.warn(f"{path} is not in {_in_folder(project, SERIES)}, so it is applied last")
 

@@ -284,3 +284,9 @@ def test_retired_patch_that_is_a_symlink_leaves_its_file(world, workspace):
     assert outcomes(upgrade_to(world, {FFI: ONE})) == [("fix.patch", "retired")]
     assert shared.exists()
     assert not link.is_symlink()
+
+
+def test_patch_that_is_commented_out_of_series_is_named(world, workspace):
+    workspace.write("patches/a.patch", diff(FFI, FIRST[FFI], ONE))
+    workspace.write("patches/series", "# a.patch\n")
+    assert "so it is applied last" in workspace.run("upgrade", "--release", "v1.0.0").err
