@@ -19,7 +19,7 @@ from pjrt_vendor.vendoring.drift import differences, hand_edit_hint, patchable_p
 from pjrt_vendor.vendoring.edits.bump import bump_drift
 
 _EDITED = "was edited by hand"
-_NEW_PATH = re.compile(rb"(?m)^\+\+\+ (?:b/)?([^\t\n]+)")
+_NEW_PATH = re.compile(rb"(?m)^---.*\n\+\+\+ (?:b/)?([^\t\n]+).*\n@@ ")
 
 
 class Drift(NamedTuple):

@@ -290,3 +290,9 @@ def test_patch_that_is_commented_out_of_series_is_named(world, workspace):
     workspace.write("patches/a.patch", diff(FFI, FIRST[FFI], ONE))
     workspace.write("patches/series", "# a.patch\n")
     assert "so it is applied last" in workspace.run("upgrade", "--release", "v1.0.0").err
+
+
+def test_header_line_that_a_description_quotes_is_no_drift(world, workspace):
+    workspace.write("patches/a.patch", f"Not:\n+++ b/{API}\n\n" + diff(FFI, FIRST[FFI], ONE))
+    world.vendor_first()
+    workspace.run("check")
