@@ -40,7 +40,10 @@ def give_patch_notices(
 def _warn_of_missing_includes(outcome: Outcome, upstream: Upstream, session: Session) -> None:
     """The vendored set follows upstream's includes, and not those that a patch adds."""
     patched, pristine = outcome.vendored.patched, merged(outcome.vendored.pristine)
-    files = sorted({each.file for each in patched.outcomes} & pristine.keys())
+    # A file in conflict has the includes of all three sides.
+    files = sorted(
+        {each.file for each in patched.outcomes} & pristine.keys() - {*patched.conflicts}
+    )
     if not (files and outcome.new.commit):
         return
     existing = upstream.at(outcome.new.commit).ids

@@ -300,3 +300,9 @@ def test_continue_judges_a_requirement_that_was_added_meanwhile(world, workspace
     world.configure('[plugins.cuda]\ncompute_capabilities = ["6.1"]')
     warnings = workspace.run("upgrade", "--continue", "--json").json["warnings"]
     assert any("6.1" in warning for warning in warnings)
+
+
+def test_includes_between_markers_are_not_blamed_on_a_patch(world, workspace):
+    world.vendor_first()
+    world.save_edit(FFI, "old.h", "mine.h")
+    assert workspace.run("upgrade", "--latest", "--json", code=1).json["warnings"] == []
