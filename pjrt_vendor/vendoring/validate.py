@@ -67,11 +67,13 @@ def _compile_edited_protos(project: Project, vendored: Vendored, session: Sessio
         descriptor_set(protos, title="the patched protos")
     except FindingError as error:
         before = {file.upstream: project.read(p) for p, file in locked.items()}
-        if _compiles({path: data for path, data in before.items() if data is not None}):
+        did_compile = _compiles({path: data for path, data in before.items() if data is not None})
+        # An import may be excluded or rewritten on purpose, for a build that gets it elsewhere.
+        lacks_import = error.code == "missing-import"
+        if did_compile and not lacks_import:
             named = [path for path in protos if path in error.message]
             raise ValidationError(error.message, named) from None
-        # An import may be excluded on purpose, for a build that gets it elsewhere.
-        if error.code != "missing-import":
+        if did_compile or not lacks_import:
             session.warn(error.message)
 
 

@@ -306,3 +306,10 @@ def test_includes_between_markers_are_not_blamed_on_a_patch(world, workspace):
     world.vendor_first()
     world.save_edit(FFI, "old.h", "mine.h")
     assert workspace.run("upgrade", "--latest", "--json", code=1).json["warnings"] == []
+
+
+def test_rule_may_point_an_import_at_the_projects_own_layout(world, workspace):
+    world.vendor_first()
+    world.configure(f"[[rewrite]]\nfile = '{OPTIONS}'\npattern = 'xla/'\nreplace = 'mine/xla/'")
+    assert "mine/xla/data.proto" in workspace.run("sync", "--json").json["warnings"][0]
+    workspace.run("upgrade", "--latest")
