@@ -53,7 +53,7 @@ def run(
     with stopping_with(outcome):
         refuse_conflicts(vendored)
         if options.validate:
-            validate(project, vendored, session, options.copies_in)
+            validate(project, pin, vendored, session, options.copies_in)
         built = build(project, upstream, catalog, session, pin, vendored, afresh=options.regenerate)
         plan = make_plan(project, built, discard=options.discard, leave=options.leave)
         if not options.overwrite:

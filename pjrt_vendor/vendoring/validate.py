@@ -12,6 +12,7 @@ from pjrt_vendor.core.paths import write_tree
 from pjrt_vendor.core.process import run_command
 from pjrt_vendor.core.session import Session
 from pjrt_vendor.parsers.proto.protoc import descriptor_set
+from pjrt_vendor.project.lock import Pin
 from pjrt_vendor.project.project import Project
 from pjrt_vendor.project.values import fill_command
 from pjrt_vendor.vendoring.vendor import Vendored
@@ -26,9 +27,11 @@ class ValidationError(FindingError):
         self.files = files
 
 
-def validate(project: Project, vendored: Vendored, session: Session, shown_in: str) -> None:
+def validate(
+    project: Project, pin: Pin, vendored: Vendored, session: Session, shown_in: str
+) -> None:
     """Raise the first failure. Its output names the files as if they were in `shown_in`."""
-    _compile_edited_protos(project, vendored, session)
+    _compile_edited_protos(project, pin, vendored, session)
     if not (rules := project.config.validations):
         return
     with tempfile.TemporaryDirectory(prefix="pjrt-vendor-") as scratch:
@@ -54,7 +57,9 @@ def validate(project: Project, vendored: Vendored, session: Session, shown_in: s
                 )
 
 
-def _compile_edited_protos(project: Project, vendored: Vendored, session: Session) -> None:
+def _compile_edited_protos(
+    project: Project, pin: Pin, vendored: Vendored, session: Session
+) -> None:
     """A patch can merge cleanly, and yet leave a proto that uses what the patch removed."""
     protos = vendored.group("protos")
     if protos == vendored.pristine.get("protos", {}):
@@ -68,9 +73,10 @@ def _compile_edited_protos(project: Project, vendored: Vendored, session: Sessio
     except FindingError as error:
         before = {file.upstream: project.read(p) for p, file in locked.items()}
         did_compile = _compiles({path: data for path, data in before.items() if data is not None})
-        # An import may be excluded or rewritten on purpose, for a build that gets it elsewhere.
+        # The user may exclude or rewrite an import, for a build that gets it elsewhere. One that
+        # goes missing as the pin moves is upstream's doing.
         lacks_import = error.code == "missing-import"
-        if did_compile and not lacks_import:
+        if did_compile and not (lacks_import and pin.commit == project.lock.commit):
             named = [path for path in protos if path in error.message]
             raise ValidationError(error.message, named) from None
         if did_compile or not lacks_import:

@@ -313,3 +313,16 @@ def test_rule_may_point_an_import_at_the_projects_own_layout(world, workspace):
     world.configure(f"[[rewrite]]\nfile = '{OPTIONS}'\npattern = 'xla/'\nreplace = 'mine/xla/'")
     assert "mine/xla/data.proto" in workspace.run("sync", "--json").json["warnings"][0]
     workspace.run("upgrade", "--latest")
+
+
+def test_upgrade_stops_when_a_patched_proto_loses_an_import(world, workspace):
+    gap, spare = "//\n" * 8, "xla/spare.proto"
+    files = {spare: proto("message Spare {}"), "xla/data.proto": proto("message Data {}", spare)}
+    files["xla/data.proto"] += gap
+    workspace.run("upgrade", "--commit", world.xla.commit(files))
+    workspace.edit(f"vendor/proto/{OPTIONS}", "message", f'import "{spare}";\nmessage')
+    workspace.run("patch")
+    commit = world.xla.commit({"xla/data.proto": proto("message Data {}") + gap})
+    error = workspace.error("upgrade", "--commit", commit)
+    assert error["code"] == "validation"
+    assert spare in error["message"]
