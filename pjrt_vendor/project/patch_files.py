@@ -36,7 +36,9 @@ def name_unapplied_files(project: Project, session: Session, *, all_of_them: boo
     """Warn of each file in the folder that looks like a patch, and is not applied as written."""
     listed, paths, others = _series(project), _patch_paths(project), []
     for path in sorted(_every_file(project) - {*paths, _in_folder(project, SERIES)}):
-        if _looks_like_patch(project.root / path):
+        if not (project.root / path).exists():
+            session.warn(f"{path} is not applied: it is a link to a file that does not exist")
+        elif _looks_like_patch(project.root / path):
             session.warn(
                 f"{path} is not applied: name it *.patch, directly in "
                 f"{project.config.patches_dir}, or list it in {_in_folder(project, SERIES)}"
@@ -134,7 +136,13 @@ def _every_file(project: Project) -> set[str]:
     folder = project.root / project.config.patches_dir
     # The project's own folder holds everything else too.
     paths = folder.glob("*" if project.config.patches_dir == "." else "**/*")
-    return {path.relative_to(project.root).as_posix() for path in paths if path.is_file()}
+    files = (path for path in paths if path.is_file() or _is_link_to_lost_patch(path))
+    return {path.relative_to(project.root).as_posix() for path in files}
+
+
+def _is_link_to_lost_patch(path: Path) -> bool:
+    # An editor marks an open file with a link to nothing, such as `.#fix.patch`.
+    return not path.exists() and not path.name.startswith(".") and path.suffix.lower() in _SUFFIXES
 
 
 def _looks_like_patch(path: Path) -> bool:

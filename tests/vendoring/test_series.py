@@ -296,3 +296,20 @@ def test_header_line_that_a_description_quotes_is_no_drift(world, workspace):
     workspace.write("patches/a.patch", f"Not:\n+++ b/{API}\n\n" + diff(FFI, FIRST[FFI], ONE))
     world.vendor_first()
     workspace.run("check")
+
+
+def test_link_to_a_lost_patch_is_named(world, workspace):
+    world.vendor_first()
+    (workspace.root / "patches").mkdir()
+    for name in ("fix.patch", ".#open.patch"):
+        (workspace.root / "patches" / name).symlink_to("../third_party/gone.patch")
+    for command in ("check", "sync"):
+        [warning] = workspace.run(command, "--json").json["warnings"]
+        assert warning.startswith("patches/fix.patch is not applied")
+
+
+def test_blank_line_may_follow_gits_header(world, workspace):
+    header = f"diff --git a/{FFI} b/{FFI}\n\n"
+    workspace.write("patches/a.patch", header + diff(FFI, FIRST[FFI], ONE))
+    world.vendor_first()
+    assert workspace.read(VENDORED) == ONE

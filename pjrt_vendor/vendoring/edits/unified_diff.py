@@ -88,6 +88,7 @@ def parse_patch(name: str, data: bytes) -> Patch:
             at += 1
             while at < len(lines) and _continues_git_header(lines[at]):
                 at += 1
+            at = _past_blank_lines_before_hunks(lines, at)
         else:
             while (
                 _starts_hunks(lines, at) and start > done and _TOOL_HEADER.match(lines[start - 1])
@@ -118,6 +119,11 @@ def format_diff(path: str, old: str, new: str) -> str:
 def _continues_git_header(line: str) -> bool:
     is_known = _TOOL_HEADER.match(line) or line.startswith(tuple(_HUNKLESS))
     return bool(is_known) and not line.startswith("diff ")
+
+
+def _past_blank_lines_before_hunks(lines: list[str], at: int) -> int:
+    text = next((n for n in range(at, len(lines)) if lines[n].strip()), at)
+    return text if _starts_hunks(lines, text) else at
 
 
 def _starts_hunks(lines: list[str], at: int) -> bool:
