@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 
+from pjrt_vendor.core.errors import OutsideError
 from pjrt_vendor.core.hashing import has_hash
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.project.lock import LOCK_NAME
+from pjrt_vendor.project.lock import LOCK_NAME, Lock
 from pjrt_vendor.project.project import Project
-from pjrt_vendor.releases.catalog import open_upstreams
+from pjrt_vendor.releases.catalog import Catalog, open_upstreams
 from pjrt_vendor.vendoring import pipeline
 from pjrt_vendor.vendoring.drift import differences
 
@@ -15,7 +16,9 @@ def verify(project: Project, session: Session) -> tuple[list[tuple[str, str]], M
     """How the project differs from a rebuild, and the files that a rebuild could not judge."""
     lock = project.lock
     options = pipeline.Options(validate=False, regenerate=True, overwrite=True)
-    plan = pipeline.run(project, lock.pin, *open_upstreams(project, session), session, options).plan
+    upstream, catalog = open_upstreams(project, session)
+    plan = pipeline.run(project, lock.pin, upstream, catalog, session, options).plan
+    _warn_of_other_cuda_versions(lock, catalog, session)
     rebuilt = plan.lock
     found = [
         (path, f"was {verb}, compared with a rebuild from upstream")
@@ -27,3 +30,23 @@ def verify(project: Project, session: Session) -> tuple[list[tuple[str, str]], M
     for name, _ in differences(rebuilt.values, lock.values):
         found.append((LOCK_NAME, f"should have {rebuilt.values.get(name, 'nothing')} for {name}"))
     return found, plan.unverified
+
+
+def _warn_of_other_cuda_versions(lock: Lock, catalog: Catalog, session: Session) -> None:
+    """A rebuild takes them from the lock, as `sync` does, so it cannot find a wrong one."""
+    tag = lock.cuda_release or lock.release
+    if not (tag and lock.cuda):
+        return
+    try:
+        release = catalog.find(tag)
+    except OutsideError as error:
+        session.warn(f"the lock's CUDA versions were not verified: {error.message}")
+        return
+    stated = {"cuda": release.cuda, **release.cuda_libraries} if release else {}
+    pin = f"--release {lock.release} " if lock.release else ""
+    for name, version in lock.cuda.items():
+        if stated.get(name) != version:
+            session.warn(
+                f"{LOCK_NAME} has {name} {version}, but {tag} states {stated.get(name) or 'none'}; "
+                f"to correct it, run `pjrt-vendor upgrade {pin}--commit {lock.commit}`"
+            )

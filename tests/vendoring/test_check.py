@@ -78,6 +78,21 @@ def test_upstream_finds_a_lock_made_to_agree(world, workspace):
     assert list(drift(workspace, "--upstream")) == [HEADER]
 
 
+@pytest.mark.parametrize(("held", "locked"), [("", "13.0.2"), ("release = 'v1.0.0'", "12.8.1")])
+def test_upstream_names_a_cuda_version_that_the_release_does_not_state(
+    world, workspace, held, locked
+):
+    world.configure(f"[plugins.cuda]\nplatforms = ['linux-amd64']\n{held}")
+    workspace.run("upgrade", "--release", "v2.0.0")
+    assert workspace.run("check", "--upstream", "--json").json["warnings"] == []
+    workspace.edit("pjrt-vendor.lock", f'"{locked}"', '"11.1.1"')
+    workspace.run("sync")
+    [warning] = workspace.run("check", "--upstream", "--json").json["warnings"]
+    assert "cuda 11.1.1" in warning
+    workspace.run(*warning.split("`")[1].split()[1:])
+    assert f'"{locked}"' in workspace.read("pjrt-vendor.lock")
+
+
 @pytest.mark.parametrize("command", [["sync"], ["upgrade", "--latest"]])
 def test_hand_edits_stop_a_write_unless_forced(world, workspace, command):
     world.vendor_first()
