@@ -86,15 +86,8 @@ def test_reference_has_every_config_key_and_variable():
 
 def test_reference_has_exactly_the_error_codes():
     rows = re.findall(r"(?m)^\| \d[^|]*\| (`[^|]*)\|", page("reference/json.md"))
-    defaults = {
-        kind.default_code
-        for kind in (
-            errors.UsageError,
-            errors.ConfigError,
-            errors.OutsideError,
-            errors.InterruptError,
-        )
-    }
+    defaults = set(re.findall(r'default_code = "(.*?)"', SOURCE))
+    defaults.remove(errors.VendorError.default_code)  # No error is raised with it.
     assert set(re.findall("`(.*?)`", "".join(rows))) == {
         *re.findall(r'\bcode="(.*?)"', SOURCE),
         *defaults,
