@@ -16,6 +16,9 @@ from typing import IO, NamedTuple
 from pjrt_vendor.core.cancellation import pause, stop_process_tree
 from pjrt_vendor.core.git import POLL_SECONDS, StallWatch, run_git, start_git
 
+#: The name we give a server. Settings for `origin` in the user's git config would replace ours.
+REMOTE = "pjrt-vendor-upstream"
+
 #: Lengths too short for any packet, which stand for markers.
 _FLUSH, _DELIMITER, _RESPONSE_END = b"0000", b"0001", b"0002"
 #: The first byte of each packet of a pack says what the rest is.
@@ -121,13 +124,13 @@ class Connection:
 
 
 def resolved_url(options: Sequence[str], env: Mapping[str, str | None]) -> str:
-    """Of the `origin` that git's `options` define. `insteadOf` may make it one of another kind."""
-    out = run_git(*options, "ls-remote", "--get-url", "origin", env=env).out
+    """Of the `REMOTE` that git's `options` define. `insteadOf` may make it one of another kind."""
+    out = run_git(*options, "ls-remote", "--get-url", REMOTE, env=env).out
     return out.decode(errors="replace").strip()
 
 
 def connect(options: Sequence[str], env: Mapping[str, str | None]) -> Connection | None:
-    """To the `origin` that git's `options` define. None unless git itself would use HTTP for it."""
+    """To the `REMOTE` that git's `options` define. None unless git itself would use HTTP for it."""
     scheme = resolved_url(options, env).partition("://")[0]
     if scheme not in ("http", "https"):
         return None
@@ -137,7 +140,7 @@ def connect(options: Sequence[str], env: Mapping[str, str | None]) -> Connection
     allowed = os.environ.get("GIT_ALLOW_PROTOCOL", scheme).split(":")
     if scheme not in allowed or any(policy != b"always" for policy in policies):
         return None
-    return Connection([*options, f"remote-{scheme}", "origin"], env)
+    return Connection([*options, f"remote-{scheme}", REMOTE], env)
 
 
 def _packet(line: str) -> bytes:

@@ -16,7 +16,7 @@ from pjrt_vendor.core.errors import OutsideError, UsageError
 from pjrt_vendor.core.git import GitResult, StalledError, run_git
 from pjrt_vendor.core.redaction import redact
 from pjrt_vendor.core.session import Session
-from pjrt_vendor.upstream.connection import Connection, DeclinedError, connect, resolved_url
+from pjrt_vendor.upstream.connection import REMOTE, Connection, DeclinedError, connect, resolved_url
 from pjrt_vendor.upstream.errors import unreadable
 from pjrt_vendor.upstream.logins import logins_of, scope_of
 from pjrt_vendor.upstream.objects import ISOLATED
@@ -66,7 +66,7 @@ class Remote:
         self._name = redact(url)
         self._session = session
         # The URL may hold a credential, so it stays off the disk.
-        self._origin = ["-c", f"remote.origin.url={url}"]
+        self._definition = ["-c", f"remote.{REMOTE}.url={url}"]
         #: Once the server has stalled, the rest of the run does not wait for it again.
         self._stall: OutsideError | None = None
         self._full_copy: Path | None = None
@@ -78,7 +78,7 @@ class Remote:
     def list_refs(self) -> bytes:
         """The branches and tags. With no option, a server would list every pull request too."""
         with scratch_repository() as folder:
-            return self._checked(self._run(folder, ["ls-remote", "--heads", "--tags", "origin"]))
+            return self._checked(self._run(folder, ["ls-remote", "--heads", "--tags", REMOTE]))
 
     def fetch(self, folder: Path, wants: Sequence[str], leave_out: str, depth: int = 1) -> Path:
         """Fetch those of `wants` that the server has, and return the repository that holds them.
@@ -90,8 +90,8 @@ class Remote:
                 return self._fetch_on_connection(folder, wants, leave_out)
         # Only this command may know of a promisor remote. Any other would fetch what it misses
         # by itself, an object at a time, with no limit on time.
-        command = ["-c", "remote.origin.promisor=true"]
-        command += ["-c", f"remote.origin.partialCloneFilter={leave_out}"]
+        command = ["-c", f"remote.{REMOTE}.promisor=true"]
+        command += ["-c", f"remote.{REMOTE}.partialCloneFilter={leave_out}"]
         # With no depth, a filtered fetch from a shallow repository starts itself without end.
         options = [f"--filter={leave_out}", f"--depth={depth}"]
         while wants and not self._full_copy:
@@ -129,14 +129,14 @@ class Remote:
     def _connect(self, folder: Path) -> Connection | None:
         logins = logins_of(self._session)
         options, env = logins.for_git(logins.servers)
-        return connect([f"--git-dir={folder}", *self._origin, *options], ISOLATED | env)
+        return connect([f"--git-dir={folder}", *self._definition, *options], ISOLATED | env)
 
     def _fetch(
         self, folder: Path, settings: list[str], options: list[str], wants: Sequence[str]
     ) -> GitResult:
         # Progress messages are how a slow server is told from a stalled one.
         fetch = ["fetch", "--progress", "--no-tags", "--no-write-fetch-head", "--update-shallow"]
-        command = [*settings, *fetch, "--no-recurse-submodules", *options, "--stdin", "origin"]
+        command = [*settings, *fetch, "--no-recurse-submodules", *options, "--stdin", REMOTE]
         return self._run(folder, command, "".join(f"{want}\n" for want in wants))
 
     def _refs_of_unsent_trees(self, result: GitResult, wants: Sequence[str]) -> list[str]:
@@ -164,7 +164,7 @@ class Remote:
     def _run(self, folder: Path, command: list[str], stdin: str = "") -> GitResult:
         """Run a command that reaches the server, again after a login or a passing failure."""
         if self._is_on_disk(folder):
-            server = f"remote.origin.uploadPack={_LOCAL_SERVER}"
+            server = f"remote.{REMOTE}.uploadPack={_LOCAL_SERVER}"
             return self._run_once([f"--git-dir={folder}", "-c", server, *command], stdin, {})
         logins, pauses = logins_of(self._session), list(_RETRY_PAUSES)
         while True:
@@ -185,13 +185,13 @@ class Remote:
     def _is_on_disk(self, folder: Path) -> bool:
         if is_file_url(self._url):
             return True
-        url = resolved_url([f"--git-dir={folder}", *self._origin], ISOLATED)
+        url = resolved_url([f"--git-dir={folder}", *self._definition], ISOLATED)
         return is_file_url(url) or Path(url).is_absolute()
 
     def _run_once(self, command: list[str], stdin: str, env: dict[str, str]) -> GitResult:
         with self._giving_up_on_stall():
             return run_git(
-                *self._origin,
+                *self._definition,
                 *command,
                 stdin=encode(stdin),
                 env=ISOLATED | env,

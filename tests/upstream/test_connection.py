@@ -70,6 +70,22 @@ def test_insteadof_and_forbidden_protocols_hold(world, remote, workspace, monkey
     assert remote.connections == 1
 
 
+@pytest.mark.parametrize("scheme", ["http", "file"])
+def test_the_users_own_origin_is_not_the_source(world, remote, workspace, tmp_path, scheme):
+    if scheme == "file":
+        workspace.env["PJRT_VENDOR_SOURCE_URL"] = world.xla.url
+    git(tmp_path, "clone", "--bare", world.xla.path, "fork")
+    git(world.xla.path, "branch", "wanted", world.first)
+    git(tmp_path / "fork", "branch", "wanted", world.second)
+    (tmp_path / "home").mkdir(exist_ok=True)
+    config = tmp_path / "home" / ".gitconfig"
+    git(tmp_path, "config", "--file", config, "remote.origin.url", f"{remote.url}/fork")
+    workspace.configure(ROOTS)
+    env = {"HOME": str(config.parent), "GIT_CONFIG_GLOBAL": str(config)}
+    workspace.run("upgrade", "--commit", "wanted", env=env)
+    assert workspace.read(f"vendor/include/{API}") == FIRST[API]
+
+
 @pytest.mark.parametrize("form", ["url", "path"])
 def test_a_mirror_on_disk_sends_only_the_files_needed(world, workspace, tmp_path, form):
     commit = world.xla.commit({"large.bin": random.Random(0).randbytes(2_000_000)})
