@@ -33,6 +33,10 @@ def with_tests(
             session.note("no [[test]] names {plugins.NAME.path}, so none is given a plugin")
         runs = list(trials.run(trial))
         if failed := [number for number, run in enumerate(runs) if run.problem]:
+            if any(not run.problem for run in runs[failed[0] :]):
+                session.warn(
+                    "a test that passed after one had failed may have run an earlier build"
+                )
             is_unchanged = not plan.writes
             old = runs if is_unchanged else _at_old_pin(trials, failed[-1] + 1, session)
             already = [n for n in failed if n < len(old) and old[n].problem]

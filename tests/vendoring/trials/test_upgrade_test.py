@@ -33,6 +33,19 @@ def printed(result, number=0):
     return Path(result["tests"][number]["log"]).read_text()
 
 
+def test_a_pass_after_a_failure_is_put_in_doubt(world, workspace):
+    world.vendor_first()
+    build, run = sh_test(f"{OLD_ONLY} && touch built"), sh_test("test -f built")
+    world.configure(build, run)
+    first = try_latest(workspace, code=1)
+    assert statuses(first) == ["failed", "failed"]
+    assert not any("earlier build" in warning for warning in first["warnings"])
+    # The comparison with the old pin has left its build in the copy.
+    second = try_latest(workspace, code=1)
+    assert statuses(second) == ["failed", "passed"]
+    assert any("earlier build" in warning for warning in second["warnings"])
+
+
 def test_nothing_is_written_until_the_tests_pass(world, workspace, tmp_path):
     world.vendor_first()
     assert "has no [[test]]" in workspace.error("upgrade", "--latest", "--test", code=2)["message"]
