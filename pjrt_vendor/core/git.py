@@ -71,8 +71,7 @@ def run_git(
             stop_process_tree(process)
             raise
         out.seek(0)
-        err.seek(max(_size(err) - _MESSAGE_TAIL, 0))
-        return GitResult(process.wait(), out.read(), err.read().decode(errors="replace").strip())
+        return GitResult(process.wait(), out.read(), _last_messages(err))
 
 
 def start_git(
@@ -115,6 +114,16 @@ def _watch(process: "Popen[bytes]", out: IO[bytes], err: IO[bytes], stall_second
             return
         pause()
         watch.poll(_size(out) + _size(err))
+
+
+def _last_messages(err: IO[bytes]) -> str:
+    """A child of git may still be writing. After a seek here, it would overwrite git's words."""
+    import mmap
+
+    if not (size := _size(err)):
+        return ""
+    with mmap.mmap(err.fileno(), size, access=mmap.ACCESS_READ) as messages:
+        return messages[-_MESSAGE_TAIL:].decode(errors="replace").strip()
 
 
 def _size(stream: IO[bytes]) -> int:
