@@ -3,6 +3,7 @@
 import codecs
 import os
 
+from tests.support.adoption import MARK
 from tests.support.repos import git
 from tests.support.world import API, FFI, OPTIONS, proto
 
@@ -154,7 +155,7 @@ CODE = {
     """,
     "NOTES.md": "PJRT_Old",
     f"copy/{API}": "PJRT_Old",
-    "flat/pjrt_c_api.h": "/* Copyright 2022 The OpenXLA Authors. */ PJRT_Old",
+    "flat/pjrt_c_api.h": f"{MARK}PJRT_Old",
     "mine/ffi.h": "! PJRT_Old",
 }
 

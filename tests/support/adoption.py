@@ -4,8 +4,8 @@ import tomllib
 
 from tests.support.world import API, api_header
 
-#: Made up. It has the words by which adoption tells XLA's files in a flat folder.
-MARK = "// A test file that mentions the OpenXLA Authors.\n"
+#: Made up. It has the words by which XLA's files are recognised in a flat folder.
+MARK = "// A test file that mentions The OpenXLA Authors.\n"
 
 
 def forget_config(world):

@@ -12,7 +12,7 @@ from pjrt_vendor.vendoring.adopt.bumps import write_bumps
 from pjrt_vendor.vendoring.adopt.finding import Mention
 from pjrt_vendor.vendoring.adopt.hashes import hash_beside
 from pjrt_vendor.vendoring.adopt.texts import Span
-from tests.support.adoption import adopt, config_of, doubts, enable_suggestions, forget_config
+from tests.support.adoption import MARK, adopt, config_of, doubts, enable_suggestions, forget_config
 from tests.support.repos import Repo, git
 from tests.support.world import API, FIRST, api_header
 
@@ -280,7 +280,7 @@ def test_of_several_stated_commits_the_newest_is_the_pin(unconfigured, workspace
 
 
 def test_a_pin_is_found_under_xlas_licence_line(unconfigured, workspace):
-    licence = "# Copyright 2025 The OpenXLA Authors.\n"
+    licence = MARK.replace("//", "#")
     workspace.write("workspace.bzl", f'{licence}XLA_COMMIT = "{unconfigured.first}"\n')
     adopt(workspace)
     workspace.run("upgrade", "--commit", unconfigured.second)
